@@ -1,0 +1,122 @@
+"""What a run stores: one record and one trajectory per episode, and a summary."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from lilo.errors import InputError
+from lilo.task import Task
+from orchestrator.events import SkillFailed
+
+
+class Episode(BaseModel):
+    version: Literal[1] = 1
+    task: str
+    order: str
+    trial: int
+    seed: int  # of this episode, derived from the run's
+    skills: list[str]
+    success: bool
+    progress: float
+    strict_success: bool
+    first_attempt_success: bool
+    failures: list[SkillFailed]
+    reaches: int
+    touching_reaches: int
+    control_steps: int
+    seconds: float
+    interrupted: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.task}.{self.order}.{self.trial}"
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    states: np.ndarray  # (steps + 1, n): states[t] is the state before actions[t]
+    actions: np.ndarray  # (steps, 7)
+
+
+class Settings(BaseModel):
+    version: Literal[1] = 1
+    policy: str
+    perception: str
+    seed: int
+    tasks: dict[str, Task]
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._settings, self._episodes = path / "run.json", path / "episodes.jsonl"
+
+    def create(self, settings: Settings) -> None:
+        if any((self.path / name).exists() for name in ("episodes.jsonl", "summary.json")):
+            raise InputError(f"{self.path} already holds a run. Choose another --out folder, or delete it.")
+        (self.path / "trajectories").mkdir(parents=True, exist_ok=True)
+        self._settings.write_text(settings.model_dump_json(indent=1), encoding="utf-8")
+
+    def add(self, episode: Episode, trajectory: Trajectory) -> None:
+        np.savez(self._trajectory(episode), states=trajectory.states, actions=trajectory.actions)
+        with self._episodes.open("a", encoding="utf-8") as file:
+            file.write(episode.model_dump_json() + "\n")
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        (self.path / "summary.json").write_text(json.dumps(summary, indent=1) + "\n")
+
+    def read(self) -> tuple[Settings, list[Episode]]:
+        if not self._episodes.is_file():
+            raise InputError(f"{self.path} has no episodes.jsonl. Give the --out folder of `lilo run` or `lilo eval`.")
+        try:
+            episodes = [Episode.model_validate_json(line) for line in self._episodes.read_bytes().splitlines()]
+            return Settings.model_validate_json(self._settings.read_bytes()), episodes
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"{self.path} is damaged or from a newer lilo: {problem['loc']}: {problem['msg']}.") from None
+
+    def trajectory(self, episode: Episode) -> Trajectory:
+        with np.load(self._trajectory(episode)) as arrays:
+            return Trajectory(arrays["states"], arrays["actions"])
+
+    def _trajectory(self, episode: Episode) -> Path:
+        return self.path / "trajectories" / f"{episode.name}.npz"
+
+
+def summarise(episodes: Sequence[Episode]) -> dict[str, Any]:
+    """The figures over all episodes, then the same by task and by configuration."""
+
+    def grouped(key: Callable[[Episode], str]) -> dict[str, Any]:
+        groups = defaultdict(list)
+        for episode in episodes:
+            groups[key(episode)].append(episode)
+        return {name: _figures(groups[name]) for name in sorted(groups)}
+
+    causes = Counter(str(failure.cause) for episode in episodes for failure in episode.failures)
+    return _figures(episodes) | {
+        "failures": dict(causes.most_common()),
+        "tasks": grouped(lambda episode: episode.task),
+        "configurations": grouped(lambda episode: f"{episode.task}/{episode.order}"),
+        "version": 1,
+    }
+
+
+def _figures(episodes: Sequence[Episode]) -> dict[str, Any]:
+    return {
+        "episodes": len(episodes),
+        "success_rate": fmean(episode.success for episode in episodes),
+        "average_progress": fmean(episode.progress for episode in episodes),
+        "strict_success_rate": fmean(episode.strict_success for episode in episodes),
+        "first_attempt_success_rate": fmean(episode.first_attempt_success for episode in episodes),
+        "control_steps": sum(episode.control_steps for episode in episodes),
+        "episode_seconds": sum(episode.seconds for episode in episodes),
+        "reaches": sum(episode.reaches for episode in episodes),
+        "touching_reaches": sum(episode.touching_reaches for episode in episodes),
+    }

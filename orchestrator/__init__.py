@@ -1,0 +1,1 @@
+"""The state machine that sequences skills and recovers from their failures."""

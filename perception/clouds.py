@@ -1,0 +1,36 @@
+"""Point clouds from depth cameras."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import open3d
+from numpy.typing import NDArray
+
+from perception.poses import Array, Pose, invert
+
+VOXEL = 0.01
+
+
+@dataclass(frozen=True)
+class DepthView:
+    """A pinhole camera's depth picture. The camera's x points right, y down and z ahead."""
+
+    depth: NDArray[np.float32]  # (height, width) in metres along z; 0 where there is nothing to use
+    focal_length: float  # in pixels; the principal point is the picture's centre
+    world_from_camera: Pose
+
+
+def fuse(views: Iterable[DepthView], low: Array, high: Array) -> Array:
+    """One point per occupied voxel between the world corners `low` and `high`, in a repeatable order."""
+    cloud = open3d.geometry.PointCloud()
+    for view in views:
+        height, width = view.depth.shape
+        lens = open3d.camera.PinholeCameraIntrinsic(
+            width, height, view.focal_length, view.focal_length, (width - 1) / 2, (height - 1) / 2
+        )
+        cloud += open3d.geometry.PointCloud.create_from_depth_image(
+            open3d.geometry.Image(view.depth), lens, invert(view.world_from_camera), depth_scale=1.0
+        )
+    cloud = cloud.crop(open3d.geometry.AxisAlignedBoundingBox(low, high))
+    return np.array(cloud.voxel_down_sample(VOXEL).points)

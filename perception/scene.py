@@ -1,0 +1,85 @@
+"""The scene estimate, and the seam through which everything but the scorer and the teacher sees the world."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perception.boxes import Boxes
+from perception.poses import Array, Pose
+
+Image = NDArray[np.uint8]  # (height, width, 3) RGB, top row first
+
+
+@dataclass(frozen=True)
+class Body:
+    """An object or a fixture, in the world frame."""
+
+    pose: Pose
+    shape: Boxes
+    speed: float  # of its fastest point, in m/s
+    movable: bool
+
+
+@dataclass(frozen=True)
+class Region:
+    """A box to put things in or on. Its pose is upright."""
+
+    owner: str | None  # None for a zone of the table
+    pose: Pose
+    half_size: Array
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A drawer or a knob. Positions are in metres for a slide and radians for a hinge."""
+
+    owner: str
+    slides: bool
+    anchor: Array
+    axis: Array
+    position: float
+    states: Mapping[str, tuple[float, float]]  # the range of positions that counts as "closed", "on", ...
+    part: NDArray[np.bool_]  # which boxes of the owner's shape it moves
+
+
+@dataclass(frozen=True)
+class Scene:
+    bodies: Mapping[str, Body]
+    regions: Mapping[str, Region]
+    joints: Mapping[str, Joint]
+    furniture: Boxes
+
+    def owner(self, name: str) -> str | None:
+        """The body that a body, region or joint belongs to."""
+        if name in self.bodies:
+            return name
+        return self.joints[name].owner if name in self.joints else self.regions[name].owner
+
+    def shape(self, name: str) -> Boxes:
+        """The shape of a joint's moving part, or of a body."""
+        if joint := self.joints.get(name):
+            return self.bodies[joint.owner].shape[joint.part]
+        return self.bodies[name].shape
+
+    def obstacles(self, without: str | None = None) -> Boxes:
+        """Every shape but that of one body or moving part."""
+        shapes = {name: body.shape for name, body in self.bodies.items()}
+        if joint := self.joints.get(without or ""):
+            shapes[joint.owner] = shapes[joint.owner][~joint.part]
+        elif without:
+            del shapes[without]
+        return np.vstack([self.furniture, *shapes.values()])
+
+
+class Perception(Protocol):
+    def scene(self) -> Scene:
+        """The scene as it is now."""
+
+    def cloud(self, without: str | None) -> Array:
+        """Obstacle points (n, 3) in the world frame, with the robot and the body `without` removed."""
+
+    def wrist_view(self, keep: Collection[str], size: int) -> Image:
+        """The wrist camera's picture, black wherever it shows a body that is not in `keep`."""

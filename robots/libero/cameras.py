@@ -1,0 +1,107 @@
+"""The simulator's cameras. Nothing is drawn until someone asks."""
+
+import atexit
+import weakref
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perception.clouds import DepthView
+from perception.poses import Array, make_pose
+from perception.scene import Image
+from robots.interface import SetupError
+from robots.libero.simulator import Simulator  # isort: split
+
+import mujoco
+
+from robots.libero.detail import reduced
+
+WRIST = "robot0_eye_in_hand"
+MAX_SIZE = 640
+_LIGHT_DETAIL, _FINE_DETAIL = (14, 256), (64, 1024)  # grid cells across a mesh, texels across a texture
+_SHOWN, _HIDDEN = 0, 5  # geom groups, which only drawing reads
+
+GeomMask = NDArray[np.bool_]
+
+
+def look_at(target: Array, distance: float, azimuth: float, elevation: float) -> Any:
+    """A fixed camera with a 45 degree field of view. Angles are in degrees; azimuth 0 looks along +x."""
+    camera = mujoco.MjvCamera()
+    camera.lookat[:], camera.distance, camera.azimuth, camera.elevation = target, distance, azimuth, elevation
+    return camera
+
+
+class Cameras:
+    """Draws a simulator's current state, with light assets unless `fine`."""
+
+    def __init__(self, simulator: Simulator, fine: bool = False) -> None:
+        model = self._model = simulator.model
+        self._data, self._solid = simulator.data, simulator.solid
+        self._visual = (model.geom_group == 1) & (model.geom_rgba[:, 3] > 0)
+        self._wrist = mujoco.MjvCamera()
+        self._wrist.type, self._wrist.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, model.camera(WRIST).id
+        self._options = mujoco.MjvOption()
+        self._options.sitegroup[:] = 0
+        self._scene = mujoco.MjvScene(model, model.ngeom)
+        for flag in ("SHADOW", "REFLECTION", "SKYBOX"):
+            self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{flag}")] = False
+        model.vis.global_.offwidth = model.vis.global_.offheight = MAX_SIZE
+        model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
+        model.light_specular[:] = model.vis.headlight.specular[:] = 0  # or a black surface would show highlights
+        try:
+            self._gl = mujoco.GLContext(MAX_SIZE, MAX_SIZE)
+        except (AttributeError, ImportError, RuntimeError) as error:
+            raise SetupError(f"OpenGL did not start ({error}). Run `make setup`, or set MUJOCO_GL=osmesa.") from error
+        self._gl.make_current()
+        with reduced(model, *(_FINE_DETAIL if fine else _LIGHT_DETAIL)):
+            self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        atexit.register(weakref.finalize(self, _free, self._gl, self._context))  # before EGL shuts down
+
+    def picture(self, camera: Any, width: int, height: int) -> Image:
+        return self._draw(camera, width, height, self._visual, np.zeros_like(self._visual))[0]
+
+    def wrist_picture(self, size: int, masked: GeomMask) -> Image:
+        """The wrist view, with the `masked` geoms black. They still hide what is behind them."""
+        camera = self._wrist.fixedcamid
+        x, y, z = ((self._data.geom_xpos - self._data.cam_xpos[camera]) @ self._data.cam_xmat[camera].reshape(3, 3)).T
+        half_angle = np.radians(self._model.cam_fovy[camera]) / 2
+        outside = np.maximum(abs(x), abs(y)) * np.cos(half_angle) + z * np.sin(half_angle)
+        in_view = (outside < self._model.geom_rbound) | (self._model.geom_rbound == 0)
+        return self._draw(self._wrist, size, size, self._visual & in_view, masked)[0]
+
+    def depth(self, camera: Any, size: int, masked: GeomMask) -> DepthView:
+        """Depth to the collision shapes, left blank where the `masked` geoms are seen."""
+        colours, buffer = self._draw(camera, size, size, self._solid, masked, with_depth=True)
+        left, right = self._scene.camera
+        near, far = left.frustum_near, left.frustum_far
+        depth = np.where(colours[..., 0] > 0, near / (1 - buffer * (1 - near / far)), 0).astype(np.float32)
+        axes = np.column_stack([np.cross(left.forward, left.up), -left.up, left.forward])
+        return DepthView(depth, size / 2 * near / left.frustum_top, make_pose((left.pos + right.pos) / 2, axes))
+
+    def _draw(
+        self, camera: Any, width: int, height: int, shown: GeomMask, masked: GeomMask, with_depth: bool = False
+    ) -> tuple[Image, NDArray[np.float32]]:
+        model = self._model
+        looks = model.geom_group.copy(), model.geom_matid.copy(), model.geom_rgba.copy()
+        try:
+            model.geom_group[:] = np.where(shown, _SHOWN, _HIDDEN)
+            if with_depth:
+                model.geom_matid[:], model.geom_rgba[:] = -1, 1
+            model.geom_matid[masked], model.geom_rgba[masked] = -1, (0, 0, 0, 1)
+            mujoco.mjv_updateScene(model, self._data, self._options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
+        finally:
+            model.geom_group[:], model.geom_matid[:], model.geom_rgba[:] = looks
+        viewport = mujoco.MjrRect(0, 0, width, height)
+        colours, depth = np.empty((height, width, 3), np.uint8), np.empty((height, width), np.float32)
+        self._gl.make_current()
+        mujoco.mjr_render(viewport, self._scene, self._context)
+        mujoco.mjr_readPixels(colours, depth if with_depth else None, viewport, self._context)
+        return colours[::-1].copy(), depth[::-1]
+
+
+def _free(gl: Any, context: Any) -> None:
+    gl.make_current()  # or the buffers of whichever context is current would be deleted
+    context.free()
+    gl.free()

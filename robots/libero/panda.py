@@ -1,0 +1,86 @@
+"""The planning model of the Panda, read off the MuJoCo model that really moves."""
+
+import warnings
+from itertools import pairwise
+from typing import Any
+
+import mujoco
+import numpy as np
+from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
+
+from perception.boxes import Boxes, box_around
+from perception.poses import Array, Pose, invert, make_pose
+from robots.interface import Arm, Hand
+from robots.libero.control import JOINTS
+
+GRIPPER_SITE = "gripper0_grip_site"
+_LIMIT_MARGIN, _COMFORT_MARGIN = 0.06, 0.3
+# The controller falters near two singular postures: the straight elbow (-0.47), which it cannot come back from,
+# and the wrist in line with the forearm (3.14).
+_ELBOW, _ELBOW_LIMIT, _ELBOW_COMFORT = 3, -0.85, -1.25
+_WRIST, _WRIST_COMFORT = 5, 2.7
+
+
+def describe_arm(model: Any, home: Array) -> Arm:
+    data = mujoco.MjData(model)
+    data.qpos[: JOINTS + 2] = 0
+    mujoco.mj_kinematics(model, data)
+    site = data.site(GRIPPER_SITE)
+    world_from_gripper = make_pose(site.xpos, site.xmat.reshape(3, 3))
+    bodies = [model.body_parentid[model.jnt_bodyid[0]], *model.jnt_bodyid[:JOINTS]]
+    frames = [make_pose(data.xpos[body], data.xmat[body].reshape(3, 3)) for body in bodies]
+
+    def vertices(geom: int) -> Array:
+        mesh = model.mesh(model.geom_dataid[geom])
+        local = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
+        return local @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
+
+    def surface(body: int, frame: Pose) -> Array:
+        """Points along the edges of a body's convex hull, in `frame`."""
+        meshes = (model.geom_bodyid == body) & (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH)
+        solid = meshes & (model.geom_conaffinity != 0)  # robosuite gives the last link only visual meshes
+        points = np.vstack([vertices(int(geom)) for geom in np.flatnonzero(solid if solid.any() else meshes)])
+        triangles = (points[ConvexHull(points).simplices] - frame[:3, 3]) @ frame[:3, :3]
+        return np.linspace(triangles, np.roll(triangles, 1, axis=1), 12, endpoint=False).reshape(-1, 3)
+
+    finger_bodies = model.jnt_bodyid[JOINTS : JOINTS + 2]
+    wrist, palm, left, right = (
+        _slabs(surface(body, world_from_gripper))
+        for body in (bodies[-1], model.body_parentid[finger_bodies[0]], *finger_bodies)
+    )
+    hand = Hand(np.vstack([wrist, palm]), (left, right), 2 * model.jnt_range[JOINTS, 1])
+    hulls = {f"link{i}": surface(bodies[i], frames[i]) for i in range(JOINTS)}
+    limits = model.jnt_range[:JOINTS] + [_LIMIT_MARGIN, -_LIMIT_MARGIN]
+    comfort = model.jnt_range[:JOINTS] + [_COMFORT_MARGIN, -_COMFORT_MARGIN]
+    limits[_ELBOW, 1], comfort[_ELBOW, 1], comfort[_WRIST, 1] = _ELBOW_LIMIT, _ELBOW_COMFORT, _WRIST_COMFORT
+    return Arm(_urdf(model, [*frames, world_from_gripper]), hulls, hand, frames[0], home, limits, comfort)
+
+
+def _slabs(points: Array, count: int = 3) -> Boxes:
+    """Boxes around slices of a surface along z, which follow its taper."""
+    heights = np.linspace(points[:, 2].min(), points[:, 2].max(), count + 1)
+    slices = (points[(points[:, 2] > low - 1e-3) & (points[:, 2] < high + 1e-3)] for low, high in pairwise(heights))
+    return np.vstack([box_around(points) for points in slices])
+
+
+def _urdf(model: Any, frames: list[Pose]) -> str:
+    def text(numbers: Array) -> str:
+        return " ".join(map(repr, numbers.tolist()))
+
+    lines = [f'<link name="link{index}"/>' for index in range(len(frames))]
+    for index, (parent, child) in enumerate(pairwise(frames)):
+        offset = invert(parent) @ child
+        with warnings.catch_warnings(action="ignore"):  # gimbal lock: any of the equivalent angles will do
+            angles = Rotation.from_matrix(offset[:3, :3]).as_euler("xyz")
+        kind, motion = "fixed", ""
+        if index < JOINTS:
+            low, high = model.jnt_range[index]
+            kind = "revolute"
+            motion = f'<axis xyz="{text(model.jnt_axis[index])}"/>'
+            motion += f'<limit lower="{low}" upper="{high}" effort="1" velocity="1"/>'
+        lines.append(
+            f'<joint name="joint{index + 1}" type="{kind}"><parent link="link{index}"/><child link="link{index + 1}"/>'
+            f'<origin xyz="{text(offset[:3, 3])}" rpy="{text(angles)}"/>{motion}</joint>'
+        )
+    return f'<robot name="panda">{"".join(lines)}</robot>'

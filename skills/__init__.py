@@ -1,0 +1,1 @@
+"""Atomic skills: their kinds, reaching, interaction, verification and the scripted teacher."""

@@ -1,0 +1,62 @@
+"""Interaction: the policy does a skill's contact work."""
+
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from perception.poses import Array, angle_between, distance_between
+from perception.scene import Perception
+from robots.interface import CLOSE, OPEN, GripperState, Robot
+from skills.policy import CHUNK, Observation, Policy, PolicyError
+from skills.ways import Way
+
+MAX_STEPS = 200
+_WITHDRAWN = 0.03  # from the way's last keyframe
+_GRACE_STEPS = 3 * CHUNK  # for a policy that has succeeded to withdraw
+_IDLE_STEPS = 3 * CHUNK  # a policy that does not move for this long has finished, or is stuck
+
+
+def interact(
+    robot: Robot,
+    perception: Perception,
+    policy: Policy,
+    instruction: str,
+    way: Way,
+    visible: Collection[str],
+    succeeded: Callable[[], bool],
+) -> None:
+    """Run the policy until it has succeeded and withdrawn, has stopped moving, or is out of steps."""
+    pending: list[Array] = []
+    gripper = last_active = robot.gripper().relative_to(way.reference)
+    idle = since_success = 0
+    for step in range(MAX_STEPS):
+        if not pending:
+            image = perception.wrist_view(visible, policy.image_size) if policy.image_size else None
+            chunk = policy.act(Observation(image, gripper, instruction, way.demonstration, step))
+            pending = list(_in_world(chunk, way.reference[:3, :3]))
+        robot.step(pending.pop(0))
+        gripper = robot.gripper().relative_to(way.reference)
+        last_active, idle = (gripper, 0) if _differ(last_active, gripper) else (last_active, idle + 1)
+        withdrawn = distance_between(gripper.pose, way.keyframes[-1]) < _WITHDRAWN
+        if withdrawn or (step + 1) % CHUNK == 0 or since_success:
+            since_success = since_success + 1 if succeeded() else 0
+        if (since_success and withdrawn) or since_success > _GRACE_STEPS or idle >= _IDLE_STEPS:
+            return
+
+
+def _in_world(chunk: Array, rotation: Array) -> Array:
+    try:
+        actions = np.array(chunk, float)
+    except (TypeError, ValueError) as error:
+        raise PolicyError(f"The policy must return an array of numbers, not {type(chunk).__name__}.") from error
+    if actions.ndim != 2 or actions.shape[1] != 7 or not 1 <= len(actions) <= CHUNK:
+        raise PolicyError(f"The policy must return 1 to {CHUNK} actions of 7 numbers, not shape {actions.shape}.")
+    if not np.isfinite(actions).all():
+        raise PolicyError("The policy returned NaN or infinity. Check its weights and its normalisation.")
+    motion = (actions[:, :6].reshape(-1, 2, 3) @ rotation.T).reshape(-1, 6)
+    return np.column_stack([motion.clip(-1, 1), np.where(actions[:, 6] > 0, CLOSE, OPEN)])
+
+
+def _differ(before: GripperState, after: GripperState) -> bool:
+    travel = distance_between(before.pose, after.pose) + 0.1 * angle_between(before.pose, after.pose)
+    return bool(travel + abs(after.opening - before.opening) > 0.004)

@@ -1,0 +1,107 @@
+"""Reaching: bringing the gripper to an approach pose without touching anything."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from heapq import heappop, heappush
+
+import numpy as np
+
+from perception.boxes import Boxes, clearance, make_boxes
+from perception.poses import Array, Pose, angle_between, distance_between, shifted
+from robots.interface import CLOSE, OPEN, Robot
+from skills.failures import AttemptFailed, Cause
+from skills.planning import MotionPlanner
+from skills.servo import pose_error, servo
+from skills.ways import Way
+
+ARRIVED = 0.008  # metres, with a radian counted as _RADIAN
+_RADIAN = 0.11  # the gripper moves this far in the time that it turns by a radian
+_LOOKAHEAD = 0.028
+_OFF_COURSE = 0.05
+_PATHS_TRIED = 3
+_STRAIN_COST = 12.0
+_EXITS = np.array([[0, 0, 1], [-0.6, 0, 0.8], [0, 0.6, 0.8], [0, -0.6, 0.8], [0.6, 0, 0.8]])
+_EXIT_LENGTHS = np.arange(0.02, 0.25, 0.02)
+
+
+class Reacher:
+    def __init__(self, robot: Robot) -> None:
+        self._robot, self._planner = robot, MotionPlanner(robot.arm)
+
+    def reach(self, ways: Sequence[Way], cloud: Array, held: Boxes, seed: int) -> Way:
+        """Move to the approach pose of the best of `ways`, which come cheapest first, and return that way."""
+        planner = self._planner
+        planner.observe(cloud, held)
+        departure = self._departure(cloud, held)
+        causes: list[Cause] = []
+        for way, posture in self._by_ease(ways):
+            try:
+                path = planner.path(departure[-1], planner.clear_goal(posture), seed)
+            except AttemptFailed as failure:
+                causes.append(failure.cause)
+                if causes.count(Cause.NO_PATH) == _PATHS_TRIED:
+                    break
+            else:
+                poses = np.array([planner.gripper_pose(joints) for joints in (*departure[:-1], *path)])
+                self._follow(poses, CLOSE if len(held) else OPEN)
+                return way
+        if ways and not causes:
+            raise AttemptFailed(Cause.UNREACHABLE)
+        raise AttemptFailed(Cause.NO_PATH if Cause.NO_PATH in causes else Cause.GOAL_IN_COLLISION)
+
+    def _by_ease(self, ways: Sequence[Way]) -> Iterator[tuple[Way, Array]]:
+        """The reachable ways with their first postures, by cost plus strain. Solves only as many as it has to."""
+        waiting: list[tuple[float, int, Array]] = []
+        for index, way in enumerate(ways):
+            with suppress(AttemptFailed):
+                posture, strain = self._planner.posture_for(way.poses)
+                heappush(waiting, (way.cost + _STRAIN_COST * strain**2, index, posture))
+            bound = ways[index + 1].cost if index + 1 < len(ways) else np.inf
+            while waiting and waiting[0][0] <= bound:
+                _, best, posture = heappop(waiting)
+                yield ways[best], posture
+
+    def _departure(self, cloud: Array, held: Boxes) -> list[Array]:
+        """Joint angles from the present ones to a state that the planner accepts.
+
+        After contact work the hand is often within the planner's margin of something. It may back
+        out along a straight line on which it comes no closer to anything than it already is.
+        """
+        planner, start, gripper = self._planner, self._robot.joints(), self._robot.gripper()
+        if not planner.collides(start):
+            return [start]
+        shape = np.vstack([self._robot.arm.hand.shape(gripper.opening), held])
+        nearby = make_boxes(cloud[np.linalg.norm(cloud - gripper.pose[:3, 3], axis=1) < 0.45], 0)
+        least_room = min(clearance(shape, gripper.pose, nearby) - 0.002, 0.003)
+        for direction in _EXITS:
+            route = [start]
+            for pose in shifted(gripper.pose, _EXIT_LENGTHS[:, None] * direction):
+                joints = planner.solve(pose, route[-1])
+                if joints is None or clearance(shape, pose, nearby) < least_room:
+                    break
+                route.append(joints)
+                if not planner.collides(joints):
+                    return route
+        raise AttemptFailed(Cause.START_IN_COLLISION)
+
+    def _follow(self, poses: Pose, grip: float) -> None:
+        """Chase a point that stays a little ahead of the gripper on the path."""
+        lengths = np.concatenate([[0], np.cumsum(_separation(poses[:-1], poses[1:]))])
+        index = 0
+        for _ in range(40 + int(lengths[-1] / 0.005)):
+            pose = self._robot.gripper().pose
+            if _separation(pose, poses[-1]) < ARRIVED:
+                return
+            gaps = _separation(pose, poses[index : np.searchsorted(lengths, lengths[index] + 3 * _LOOKAHEAD) + 1])
+            if gaps.min() > _OFF_COURSE:
+                break
+            index += int(gaps.argmin())
+            ahead = min(int(np.searchsorted(lengths, lengths[index] + _LOOKAHEAD)), len(poses) - 1)
+            error = pose_error(pose, poses[ahead])
+            # Scale both parts alike, so that the gripper does not turn ahead of, or behind, its travel.
+            self._robot.step(servo(error * min(1, _LOOKAHEAD / float(_separation(pose, poses[ahead]))), grip))
+        raise AttemptFailed(Cause.OFF_COURSE)
+
+
+def _separation(start: Pose, end: Pose) -> Array:
+    return np.maximum(distance_between(start, end), _RADIAN * angle_between(start, end))

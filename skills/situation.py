@@ -1,0 +1,42 @@
+"""One moment, as the robot knows it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from perception.boxes import NO_BOXES, Boxes, clearance, corners, moved
+from perception.poses import Array, invert
+from perception.scene import Scene
+from robots.interface import GripperState, Hand
+
+TOUCHING = 0.002  # shapes closer than this are in contact
+
+
+@dataclass(frozen=True)
+class Situation:
+    scene: Scene
+    gripper: GripperState
+    hand: Hand
+
+    def holds(self, name: str) -> bool:
+        """Both fingers press on the object."""
+        opening, shape = self.gripper.opening, self.scene.shape(name)
+        squeezing = self.gripper.commanded_opening < opening
+        fingers = self.hand.fingers_at(opening)
+        return squeezing and all(clearance(finger, self.gripper.pose, shape) < TOUCHING for finger in fingers)
+
+    def touches(self, name: str) -> bool:
+        hand = self.hand.shape(self.gripper.opening)
+        return bool(clearance(hand, self.gripper.pose, self.scene.shape(name)) < TOUCHING)
+
+    def in_hand(self, name: str | None) -> Boxes:
+        """An object's shape in the gripper's frame."""
+        return moved(self.scene.shape(name), invert(self.gripper.pose)) if name else NO_BOXES
+
+    def foot(self, name: str | None) -> Array:
+        """In the gripper's frame, the point under an object's origin that is level with its lowest point."""
+        if name is None:
+            return np.zeros(3)
+        body = self.scene.bodies[name]
+        point = np.append(body.pose[:2, 3], corners(body.shape)[:, 2].min())
+        return (point - self.gripper.pose[:3, 3]) @ self.gripper.pose[:3, :3]

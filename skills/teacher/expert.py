@@ -1,0 +1,75 @@
+"""The teacher as a guide and a policy: it proposes scripts, and steers through one in closed loop."""
+
+import numpy as np
+
+from perception.poses import Array, Pose
+from robots.interface import OPEN, GripperState
+from skills.kinds import JOINT_STATES, Skill
+from skills.policy import Observation
+from skills.servo import pose_error, servo
+from skills.situation import Situation
+from skills.teacher.articulations import joint_ways
+from skills.teacher.grasps import pick_ways
+from skills.teacher.placements import place_ways
+from skills.teacher.script import Script
+from skills.ways import Way
+
+_THERE = 0.003  # metres, with a radian counted as _RADIAN
+_RADIAN = 0.06
+_FUNNEL = 5.0  # metres to hold back from a keyframe per metre off the line to it
+_PATIENCE = 5  # steps without moving after which a blocked motion counts as done
+
+
+class Teacher:
+    """Implements `Guide` and `Policy`."""
+
+    image_size = 0
+    stage: int  # the keyframe that it is heading for, or working the fingers at
+
+    def ways(self, skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:
+        propose = joint_ways if skill.kind in JOINT_STATES else place_ways if skill.target else pick_ways
+        return propose(skill, situation, rng)
+
+    def act(self, observation: Observation) -> Array:
+        script: Script = observation.demonstration
+        gripper = observation.gripper
+        if observation.step == 0:
+            self.stage, self._grip, self._still, self._last = 1, script.grips[0], 0, gripper
+        fingers_moving = abs(gripper.opening - self._last.opening) > 0.001
+        moving = fingers_moving or _size(pose_error(self._last.pose, gripper.pose)) > 0.0004
+        self._still, self._last = 0 if moving else self._still + 1, gripper
+
+        wanted = script.grips[self.stage]
+        there = _size(pose_error(gripper.pose, script.keyframes[self.stage])) < _THERE
+        if self._grip != wanted:
+            if there or self._still >= _PATIENCE:
+                self._grip, self._still = wanted, 0
+        elif self.stage < len(script.grips) - 1:
+            if wanted == script.grips[self.stage - 1]:
+                done = there or self._still >= _PATIENCE
+            else:
+                done = _fingers_done(gripper, wanted, fingers_moving)
+            if done:
+                self.stage, self._still = self.stage + 1, 0
+        return servo(_funnel(gripper.pose, *script.keyframes[self.stage - 1 : self.stage + 1]), self._grip)[None]
+
+
+def _size(error: Array) -> float:
+    return float(max(np.linalg.norm(error[:3]), _RADIAN * np.linalg.norm(error[3:])))
+
+
+def _fingers_done(gripper: GripperState, grip: float, moving: bool) -> bool:
+    if grip == OPEN:
+        return gripper.commanded_opening > 0.079 and (gripper.opening > 0.068 or not moving)
+    return not moving and gripper.commanded_opening < max(gripper.opening - 0.015, 0.001)
+
+
+def _funnel(pose: Pose, start: Pose, end: Pose) -> Array:
+    """The error to `end`, held back along the line from `start` while the gripper is off that line or askew."""
+    error, line = pose_error(pose, end), end[:3, 3] - start[:3, 3]
+    length = float(np.linalg.norm(line))
+    if length > 0.05 and line[2] < -0.5 * length:  # only a descent has to be threaded
+        line /= length
+        askew = _size(np.concatenate([error[:3] - (error[:3] @ line) * line, error[3:]]))
+        error[:3] -= line * np.clip(_FUNNEL * (askew - _THERE), 0, max(error[:3] @ line, 0))
+    return error
