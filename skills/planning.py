@@ -38,7 +38,8 @@ class MotionPlanner:
             link_names=[f"link{index}" for index in range(self._tool + 1)],
             joint_names=[f"joint{index + 1}" for index in range(len(arm.home))],
         )
-        self._model.set_base_pose(mplib.Pose(arm.world_from_base))  # MPLib leaves it uninitialised
+        # Planning is in the base's frame: MPLib leaves the base pose uninitialised, and ignores it for held objects.
+        self._model.set_base_pose(mplib.Pose())
         self._model.set_move_group(f"link{self._tool}")
         self._kinematics = self._model.get_pinocchio_model()
         self._world = mplib.PlanningWorld([self._model], [])
@@ -46,7 +47,8 @@ class MotionPlanner:
     def observe(self, cloud: Array, held: Boxes) -> None:
         """Set the obstacle points, in the world frame, and the held object's shape, in the gripper's."""
         self._world = mplib.PlanningWorld([self._model], [])
-        self._world.add_point_cloud("cloud", cloud, VOXEL)
+        points = cloud @ self._base_from_world[:3, :3].T + self._base_from_world[:3, 3]
+        self._world.add_point_cloud("cloud", points, VOXEL)
         self._world.get_allowed_collision_matrix().set_entry("link0", "cloud", True)  # it stands on the table
         if len(held):
             self._world.add_object(_boxes("held", box_around(corners(held))))

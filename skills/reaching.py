@@ -16,7 +16,8 @@ from skills.ways import Way
 
 ARRIVED = 0.008  # metres, with a radian counted as _RADIAN
 _RADIAN = 0.11  # the gripper moves this far in the time that it turns by a radian
-_LOOKAHEAD = 0.028
+_SLOW = 0.1  # m/s
+_LOOKAHEAD = 0.034
 _OFF_COURSE = 0.05
 _PATHS_TRIED = 3
 _STRAIN_COST = 12.0
@@ -89,8 +90,9 @@ class Reacher:
         lengths = np.concatenate([[0], np.cumsum(_separation(poses[:-1], poses[1:]))])
         index = 0
         for _ in range(40 + int(lengths[-1] / 0.005)):
-            pose = self._robot.gripper().pose
-            if _separation(pose, poses[-1]) < ARRIVED:
+            gripper = self._robot.gripper()
+            pose = gripper.pose
+            if _separation(pose, poses[-1]) < ARRIVED and np.linalg.norm(gripper.velocity[:3]) < _SLOW:
                 return
             gaps = _separation(pose, poses[index : np.searchsorted(lengths, lengths[index] + 3 * _LOOKAHEAD) + 1])
             if gaps.min() > _OFF_COURSE:
@@ -99,7 +101,8 @@ class Reacher:
             ahead = min(int(np.searchsorted(lengths, lengths[index] + _LOOKAHEAD)), len(poses) - 1)
             error = pose_error(pose, poses[ahead])
             # Scale both parts alike, so that the gripper does not turn ahead of, or behind, its travel.
-            self._robot.step(servo(error * min(1, _LOOKAHEAD / float(_separation(pose, poses[ahead]))), grip))
+            error *= _LOOKAHEAD / max(_LOOKAHEAD, float(_separation(pose, poses[ahead])))
+            self._robot.step(servo(error, gripper.velocity, grip))
         raise AttemptFailed(Cause.OFF_COURSE)
 
 

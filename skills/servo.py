@@ -6,6 +6,7 @@ from perception.poses import Array, Pose, turn_between
 from robots.interface import ACTION_SCALE
 
 _GAIN = 2.0  # the controller covers about a quarter of an action's offset in one step
+_LAG = 0.035  # seconds that the gripper takes to change speed
 
 
 def pose_error(pose: Pose, target: Pose) -> Array:
@@ -13,7 +14,7 @@ def pose_error(pose: Pose, target: Pose) -> Array:
     return np.concatenate([target[:3, 3] - pose[:3, 3], turn_between(pose, target)])
 
 
-def servo(error: Array, grip: float) -> Array:
-    """The action that closes a `pose_error` quickly, along a straight line."""
-    offsets = (_GAIN * error / ACTION_SCALE).reshape(2, 3)
+def servo(error: Array, velocity: Array, grip: float) -> Array:
+    """The action that closes a `pose_error` quickly, along a straight line and without overshooting."""
+    offsets = (_GAIN * (error - _LAG * velocity) / ACTION_SCALE).reshape(2, 3)
     return np.append(offsets / np.maximum(1, np.linalg.norm(offsets, axis=1, keepdims=True)), grip)

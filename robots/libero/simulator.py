@@ -37,7 +37,6 @@ class Simulator:
         self.solid = (self.model.geom_contype | self.model.geom_conaffinity) != 0
         self.touched = np.zeros((self.model.nbody,) * 2, bool)  # root bodies that have met since it was cleared
         self._watchers: list[Callable[[Array], None]] = []
-        self._as_compiled = self.model.body_pos.copy(), self.model.body_quat.copy()
         site = self.data.site(GRIPPER_SITE)
         self._position, self._rotation = site.xpos, site.xmat.reshape(3, 3)
         self._home = np.array(self.env.robots[0].init_qpos, float)
@@ -58,7 +57,8 @@ class Simulator:
         try:
             for _ in range(_PLACEMENT_TRIES):
                 # LIBERO places fixtures by editing the model, and its samplers read what the last reset left there.
-                self.model.body_pos[:], self.model.body_quat[:] = self._as_compiled
+                for name in self.env.fixtures_dict:
+                    self.model.body_pos[self.roots[name]], self.model.body_quat[self.roots[name]] = 0, (1, 0, 0, 0)
                 mujoco.mj_resetData(self.model, self.data)
                 try:
                     self.env._reset_internal()

@@ -51,7 +51,8 @@ class Teacher:
                 done = _fingers_done(gripper, wanted, fingers_moving)
             if done:
                 self.stage, self._still = self.stage + 1, 0
-        return servo(_funnel(gripper.pose, *script.keyframes[self.stage - 1 : self.stage + 1]), self._grip)[None]
+        error = _funnel(gripper.pose, *script.keyframes[self.stage - 1 : self.stage + 1])
+        return servo(error, gripper.velocity, self._grip)[None]
 
 
 def _size(error: Array) -> float:
