@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
-from perception.poses import Array, angle_between, distance_between
+from perception.poses import Array, Pose, angle_between, distance_between
 from perception.scene import Perception
 from robots.interface import CLOSE, OPEN, GripperState, Robot
 from skills.policy import CHUNK, Observation, Policy, PolicyError
@@ -33,7 +33,7 @@ def interact(
         if not pending:
             image = perception.wrist_view(visible, policy.image_size) if policy.image_size else None
             chunk = policy.act(Observation(image, gripper, instruction, way.demonstration, step))
-            pending = list(_in_world(chunk, way.reference[:3, :3]))
+            pending = list(to_world(chunk, way.reference))
         robot.step(pending.pop(0))
         gripper = robot.gripper().relative_to(way.reference)
         last_active, idle = (gripper, 0) if _differ(last_active, gripper) else (last_active, idle + 1)
@@ -44,7 +44,8 @@ def interact(
             return
 
 
-def _in_world(chunk: Array, rotation: Array) -> Array:
+def to_world(chunk: Array, reference: Pose) -> Array:
+    """A policy's actions, checked and made ready for the robot."""
     try:
         actions = np.array(chunk, float)
     except (TypeError, ValueError) as error:
@@ -53,7 +54,7 @@ def _in_world(chunk: Array, rotation: Array) -> Array:
         raise PolicyError(f"The policy must return 1 to {CHUNK} actions of 7 numbers, not shape {actions.shape}.")
     if not np.isfinite(actions).all():
         raise PolicyError("The policy returned NaN or infinity. Check its weights and its normalisation.")
-    motion = (actions[:, :6].reshape(-1, 2, 3) @ rotation.T).reshape(-1, 6)
+    motion = (actions[:, :6].reshape(-1, 2, 3) @ reference[:3, :3].T).reshape(-1, 6)
     return np.column_stack([motion.clip(-1, 1), np.where(actions[:, 6] > 0, CLOSE, OPEN)])
 
 

@@ -20,7 +20,9 @@ _SLOW = 0.1  # m/s
 _LOOKAHEAD = 0.034
 _OFF_COURSE = 0.05
 _PATHS_TRIED = 3
-_STRAIN_COST = 12.0
+_LOCKED = 0.2  # radians past a planning limit
+_UNLOCK_STEPS = 40
+_STRAIN_COST = 22.0
 _EXITS = np.array([[0, 0, 1], [-0.6, 0, 0.8], [0, 0.6, 0.8], [0, -0.6, 0.8], [0.6, 0, 0.8]])
 _EXIT_LENGTHS = np.arange(0.02, 0.25, 0.02)
 
@@ -33,6 +35,8 @@ class Reacher:
         """Move to the approach pose of the best of `ways`, which come cheapest first, and return that way."""
         planner = self._planner
         planner.observe(cloud, held)
+        grip = CLOSE if len(held) else OPEN
+        self._unlock(grip)
         departure = self._departure(cloud, held)
         causes: list[Cause] = []
         for way, posture in self._by_ease(ways):
@@ -44,7 +48,7 @@ class Reacher:
                     break
             else:
                 poses = np.array([planner.gripper_pose(joints) for joints in (*departure[:-1], *path)])
-                self._follow(poses, CLOSE if len(held) else OPEN)
+                self._follow(poses, grip)
                 return way
         if ways and not causes:
             raise AttemptFailed(Cause.UNREACHABLE)
@@ -61,6 +65,25 @@ class Reacher:
             while waiting and waiting[0][0] <= bound:
                 _, best, posture = heappop(waiting)
                 yield ways[best], posture
+
+    def _unlock(self, grip: float) -> None:
+        """Bring back an elbow that has swung through its straight posture, leaving the gripper about where it is.
+
+        Past that posture, pulling the gripper in only jams the elbow, so the direction has to come from the joints.
+        """
+        robot, planner = self._robot, self._planner
+        low, high = robot.arm.limits.T
+        pose = robot.gripper().pose
+        inward = robot.arm.world_from_base[:3, 3] - pose[:3, 3]
+        target = None
+        for _ in range(_UNLOCK_STEPS):
+            joints = robot.joints()
+            if np.maximum(low - joints, joints - high).max() < _LOCKED:
+                return
+            if target is None:
+                target, _ = planner.posture_for(shifted(pose, [0.06 * inward[0], 0.06 * inward[1], 0.02])[None])
+            nudge = pose_error(planner.gripper_pose(joints), planner.gripper_pose(joints + 0.01 * (target - joints)))
+            robot.step(servo(100 * nudge, np.zeros(6), grip))
 
     def _departure(self, cloud: Array, held: Boxes) -> list[Array]:
         """Joint angles from the present ones to a state that the planner accepts.

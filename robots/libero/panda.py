@@ -16,9 +16,9 @@ from robots.libero.control import JOINTS
 
 GRIPPER_SITE = "gripper0_grip_site"
 _LIMIT_MARGIN, _COMFORT_MARGIN = 0.06, 0.3
-# The controller falters near two singular postures: the straight elbow (-0.47), which it cannot come back from,
+# The controller falters near two singular postures: the straight elbow (-0.47), where it can jam,
 # and the wrist in line with the forearm (3.14).
-_ELBOW, _ELBOW_LIMIT, _ELBOW_COMFORT = 3, -0.85, -1.25
+_ELBOW, _ELBOW_LIMIT, _ELBOW_COMFORT = 3, -1.0, -1.35
 _WRIST, _WRIST_COMFORT = 5, 2.7
 
 
@@ -36,29 +36,29 @@ def describe_arm(model: Any, home: Array) -> Arm:
         local = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
         return local @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
 
-    def surface(body: int, frame: Pose) -> Array:
-        """Points along the edges of a body's convex hull, in `frame`."""
+    def hull(body: int, frame: Pose) -> Array:
+        """The triangles (n, 3, 3) of a body's convex hull, in `frame`."""
         meshes = (model.geom_bodyid == body) & (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH)
         solid = meshes & (model.geom_conaffinity != 0)  # robosuite gives the last link only visual meshes
         points = np.vstack([vertices(int(geom)) for geom in np.flatnonzero(solid if solid.any() else meshes)])
-        triangles = (points[ConvexHull(points).simplices] - frame[:3, 3]) @ frame[:3, :3]
-        return np.linspace(triangles, np.roll(triangles, 1, axis=1), 12, endpoint=False).reshape(-1, 3)
+        return (points[ConvexHull(points).simplices] - frame[:3, 3]) @ frame[:3, :3]
 
     finger_bodies = model.jnt_bodyid[JOINTS : JOINTS + 2]
     wrist, palm, left, right = (
-        _slabs(surface(body, world_from_gripper))
+        _slabs(hull(body, world_from_gripper))
         for body in (bodies[-1], model.body_parentid[finger_bodies[0]], *finger_bodies)
     )
     hand = Hand(np.vstack([wrist, palm]), (left, right), 2 * model.jnt_range[JOINTS, 1])
-    hulls = {f"link{i}": surface(bodies[i], frames[i]) for i in range(JOINTS)}
+    hulls = {f"link{i}": np.unique(hull(bodies[i], frames[i]).reshape(-1, 3), axis=0) for i in range(JOINTS)}
     limits = model.jnt_range[:JOINTS] + [_LIMIT_MARGIN, -_LIMIT_MARGIN]
     comfort = model.jnt_range[:JOINTS] + [_COMFORT_MARGIN, -_COMFORT_MARGIN]
     limits[_ELBOW, 1], comfort[_ELBOW, 1], comfort[_WRIST, 1] = _ELBOW_LIMIT, _ELBOW_COMFORT, _WRIST_COMFORT
     return Arm(_urdf(model, [*frames, world_from_gripper]), hulls, hand, frames[0], home, limits, comfort)
 
 
-def _slabs(points: Array, count: int = 3) -> Boxes:
+def _slabs(triangles: Array, count: int = 3) -> Boxes:
     """Boxes around slices of a surface along z, which follow its taper."""
+    points = np.linspace(triangles, np.roll(triangles, 1, axis=1), 12, endpoint=False).reshape(-1, 3)
     heights = np.linspace(points[:, 2].min(), points[:, 2].max(), count + 1)
     slices = (points[(points[:, 2] > low - 1e-3) & (points[:, 2] < high + 1e-3)] for low, high in pairwise(heights))
     return np.vstack([box_around(points) for points in slices])

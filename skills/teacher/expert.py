@@ -24,7 +24,7 @@ class Teacher:
     """Implements `Guide` and `Policy`."""
 
     image_size = 0
-    stage: int  # the keyframe that it is heading for, or working the fingers at
+    reached: int  # how many of the script's keyframes it has been at in this attempt
 
     def ways(self, skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:
         propose = joint_ways if skill.kind in JOINT_STATES else place_ways if skill.target else pick_ways
@@ -34,25 +34,21 @@ class Teacher:
         script: Script = observation.demonstration
         gripper = observation.gripper
         if observation.step == 0:
-            self.stage, self._grip, self._still, self._last = 1, script.grips[0], 0, gripper
+            self.reached, self._target, self._still, self._last = 1, 1, 0, gripper
         fingers_moving = abs(gripper.opening - self._last.opening) > 0.001
         moving = fingers_moving or _size(pose_error(self._last.pose, gripper.pose)) > 0.0004
         self._still, self._last = 0 if moving else self._still + 1, gripper
 
-        wanted = script.grips[self.stage]
-        there = _size(pose_error(gripper.pose, script.keyframes[self.stage])) < _THERE
-        if self._grip != wanted:
-            if there or self._still >= _PATIENCE:
-                self._grip, self._still = wanted, 0
-        elif self.stage < len(script.grips) - 1:
-            if wanted == script.grips[self.stage - 1]:
-                done = there or self._still >= _PATIENCE
-            else:
-                done = _fingers_done(gripper, wanted, fingers_moving)
-            if done:
-                self.stage, self._still = self.stage + 1, 0
-        error = _funnel(gripper.pose, *script.keyframes[self.stage - 1 : self.stage + 1])
-        return servo(error, gripper.velocity, self._grip)[None]
+        target = self._target
+        if self.reached == target and observation.step > 0:
+            there = _size(pose_error(gripper.pose, script.keyframes[target])) < _THERE
+            self.reached += there or self._still >= _PATIENCE
+        grip = script.grips[self.reached - 1]
+        ready = grip == script.grips[target - 1] or _fingers_done(gripper, grip, fingers_moving)
+        if target < self.reached < len(script.grips) and ready:
+            self._target, self._still = target + 1, 0
+        error = _funnel(gripper.pose, *script.keyframes[self._target - 1 : self._target + 1])
+        return servo(error, gripper.velocity, grip)[None]
 
 
 def _size(error: Array) -> float:

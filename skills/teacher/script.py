@@ -14,7 +14,7 @@ _DOWN = np.diag([1.0, -1.0, -1.0])
 _KEPT = 200  # ways offered for a skill
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Script:
     keyframes: Pose  # (k, 4, 4) in the reference frame
     grips: Sequence[float]  # the gripper's command from each keyframe on

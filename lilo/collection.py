@@ -1,0 +1,161 @@
+"""Recording the teacher: for each way to do a skill, one clean demonstration and a few disturbed takes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from lilo.drills import make_drill, random_layout
+from lilo.episode import world_for
+from lilo.parallel import run_jobs
+from lilo.policies import state_row
+from perception.poses import UP, make_pose, turn
+from robots.libero.oracle import Oracle
+from robots.libero.simulator import Simulator
+from skills.executor import Executor
+from skills.failures import AttemptFailed, Cause
+from skills.interaction import MAX_STEPS, to_world
+from skills.kinds import Skill
+from skills.planning import MAX_RAISE
+from skills.policy import CHUNK, Observation
+from skills.servo import pose_error, servo
+from skills.situation import Situation
+from skills.teacher.expert import Teacher
+from skills.ways import Way
+from stella.demonstration import Demonstration, Lesson, Take, compress, write_lessons
+
+IMAGE_SIZE = 64
+_TAKES = 2
+_DISTURBANCE_RATE = 0.06  # per step
+
+
+@dataclass(frozen=True)
+class Shard:
+    folder: Path
+    seed: int
+    index: int
+    rounds: int
+
+    @property
+    def path(self) -> Path:
+        return self.folder / f"seed{self.seed}-rounds{self.rounds}-{self.index:04}.safetensors"
+
+
+def collect(folder: Path, shards: int, rounds: int, seed: int, workers: int) -> Iterator[Path]:
+    """Record the shards that `folder` lacks. Yields each shard's file once it exists."""
+    folder.mkdir(parents=True, exist_ok=True)
+    wanted = [Shard(folder, seed, index, rounds) for index in range(shards)]
+    yield from (shard.path for shard in wanted if shard.path.exists())
+    yield from run_jobs(record_shard, [shard for shard in wanted if not shard.path.exists()], workers)
+
+
+def record_shard(shard: Shard) -> Path:
+    rng = np.random.default_rng([shard.seed, shard.index])
+    task, exercises = make_drill(shard.index, rng)
+    simulator, perception = world_for(task)
+    lessons = []
+    for exercise in exercises * shard.rounds:
+        seed = int(rng.integers(2**32))
+        simulator.reset(seed)
+        simulator.arrange(random_layout(perception.scene(), simulator.arm.world_from_base[:3, 3], rng))
+        simulator.settle()
+        recorder = _Recorder(simulator, perception, seed)
+        try:
+            for skill in exercise:
+                lessons.append(recorder.lesson(skill))
+        except AttemptFailed:
+            continue  # a random layout need not be workable
+    write_lessons(shard.path, lessons)
+    return shard.path
+
+
+class _VariedTeacher(Teacher):
+    """Offers only a few of its good ways, so that the data holds many and not just the handiest."""
+
+    def ways(self, skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:
+        ways = super().ways(skill, situation, rng)
+        good = [replace(way, cost=way.cost - ways[0].cost) for way in ways if way.cost < ways[0].cost + 0.8]
+        offered = [good[index] for index in rng.permutation(len(good))[:6]]
+        self.costs = {way.demonstration: way.cost for way in offered}
+        return offered
+
+
+class _Recorder:
+    def __init__(self, simulator: Simulator, perception: Oracle, seed: int) -> None:
+        self._simulator, self._perception, self._rng = simulator, perception, np.random.default_rng([seed, 1])
+        self._teacher = _VariedTeacher()
+        self._executor = Executor(simulator, perception, self._teacher, self._teacher, seed)
+
+    def lesson(self, skill: Skill) -> Lesson:
+        """Leaves the scene as the clean demonstration did."""
+        self._executor.reach(skill)
+        way, start = self._executor.way, self._executor.look()
+        self._visible, rewind = skill.bodies(start.scene), self._simulator.checkpoint()
+        demonstration = self._demonstrate(skill, way, start)
+        self._executor.verify(skill)
+        resume, takes = self._simulator.checkpoint(), []
+        for _ in range(_TAKES):
+            rewind()
+            self._wander(way)
+            take = self._take(skill, way)
+            try:
+                self._executor.verify(skill)
+            except AttemptFailed:
+                continue
+            takes.append(take)
+        resume()
+        return Lesson(demonstration, takes)
+
+    def _observe(self, skill: Skill, way: Way, step: int) -> Observation:
+        gripper = self._simulator.gripper().relative_to(way.reference)
+        return Observation(None, gripper, skill.instruction, way.demonstration, step)
+
+    def _demonstrate(self, skill: Skill, way: Way, start: Situation) -> Demonstration:
+        grips = way.demonstration.grips
+        states, images = [], []
+        for step in range(MAX_STEPS):
+            observation = self._observe(skill, way, step)
+            action = self._teacher.act(observation)
+            if self._teacher.reached > len(states):
+                states.append(state_row(observation.gripper))
+                images.append(self._perception.wrist_view(self._visible, IMAGE_SIZE))
+            if len(states) == len(grips):
+                break
+            self._simulator.step(to_world(action, way.reference)[0])
+        else:
+            raise AttemptFailed(Cause.NOT_VERIFIED)
+        foot, cost = start.foot(skill.carried), self._teacher.costs[way.demonstration]
+        return Demonstration(skill.instruction, np.array(states), np.array(grips), compress(images), foot, cost)
+
+    def _wander(self, way: Way) -> None:
+        """Move to a perturbed approach pose: up to 5 cm and 15 degrees off, or higher."""
+        rng, pose = self._rng, way.poses[0]
+        if rng.random() < 0.3:
+            shift, twist = UP * rng.uniform(0, MAX_RAISE), np.zeros(3)
+        else:
+            shift, twist = rng.uniform(-1, 1, (2, 3)) * [[0.05, 0.05, 0.03], [0.08, 0.08, 0.26]] * rng.random()
+        target = make_pose(pose[:3, 3] + shift, turn(twist) @ pose[:3, :3])
+        for _ in range(2 + int(np.linalg.norm(shift) / 0.01)):
+            gripper = self._simulator.gripper()
+            self._simulator.step(servo(pose_error(gripper.pose, target), gripper.velocity, way.demonstration.grips[0]))
+
+    def _take(self, skill: Skill, way: Way) -> Take:
+        """The teacher, now and then pushed off its course, so that the data shows how to get back."""
+        rows, lingering, pushing = [], 0, 0
+        for step in range(MAX_STEPS):
+            observation = self._observe(skill, way, step)
+            action = self._teacher.act(observation)
+            if not pushing and self._rng.random() < _DISTURBANCE_RATE:
+                pushing = int(self._rng.integers(1, 3))
+                push = self._rng.normal(0, [0.4, 0.4, 0.3, 0.1, 0.1, 0.15])
+            if pushing:
+                action[0, :6] = (action[0, :6] + push).clip(-1, 1)
+            image = self._perception.wrist_view(self._visible, IMAGE_SIZE)
+            rows.append((image, state_row(observation.gripper), action[0].astype(np.float32), not pushing))
+            self._simulator.step(to_world(action, way.reference)[0])
+            pushing = max(0, pushing - 1)
+            lingering += self._teacher.reached == len(way.keyframes)
+            if lingering == CHUNK // 2:
+                break
+        return Take(*map(np.array, zip(*rows, strict=True)))

@@ -1,0 +1,80 @@
+"""What `--policy` names: the teacher, a StellaVLA checkpoint, or a user's own object."""
+
+import importlib
+import sys
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lilo.errors import InputError, unknown
+from lilo.retrieval import PoolGuide
+from perception.poses import Array
+from robots.interface import GripperState
+from skills.policy import Observation, Policy
+from skills.teacher.expert import Teacher
+from skills.ways import Guide
+from stella.demonstration import pack_state
+from stella.pool import Pool
+
+if TYPE_CHECKING:
+    from stella.inference import Stella
+
+SHIPPED = Path(__file__).parent / "checkpoint"
+MAX_IMAGE_SIZE = 640
+
+
+def state_row(gripper: GripperState) -> np.ndarray:
+    return pack_state(gripper.pose, gripper.velocity, gripper.opening, gripper.commanded_opening)
+
+
+class StellaPolicy:
+    def __init__(self, model: "Stella") -> None:
+        self._model, self.image_size = model, model.image_size
+
+    def act(self, observation: Observation) -> Array:
+        assert observation.image is not None
+        state = state_row(observation.gripper)
+        return self._model.act(observation.image, state, observation.instruction, observation.demonstration)
+
+
+def load_policy(policy: str | Policy) -> tuple[Guide, Policy]:
+    """A policy, with the guide that finds its approach poses and demonstrations."""
+    if isinstance(policy, str):
+        return _load_named(policy)
+    size = getattr(policy, "image_size", None)
+    if not callable(getattr(policy, "act", None)) or not isinstance(size, int) or not 0 <= size <= MAX_IMAGE_SIZE:
+        raise InputError(f"A policy needs a method `act(observation)` and an `image_size` from 0 to {MAX_IMAGE_SIZE}.")
+    return PoolGuide(Pool.load(SHIPPED)), policy
+
+
+def _load_named(name: str) -> tuple[Guide, Policy]:
+    if name == "teacher":
+        teacher = Teacher()
+        return teacher, teacher
+    folder = SHIPPED if name == "stella" else Path(name).expanduser()
+    if folder.is_dir():
+        return _load_checkpoint(folder.resolve(), tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir())))
+    module, _, attribute = name.partition(":")
+    if not attribute.isidentifier() or not all(map(str.isidentifier, module.split("."))):
+        error = unknown("policy", name, ["stella", "teacher"])
+        raise InputError(f"{error} A checkpoint folder or module:object works too.")
+    if "" not in sys.path:
+        sys.path.append("")  # the user's own file, in the working folder
+    try:
+        members = vars(importlib.import_module(module))
+    except ImportError as error:
+        raise InputError(f"Cannot import the policy's module {module!r}: {error}. Run from its folder.") from None
+    if attribute not in members:
+        raise unknown(f"object in {module}", attribute, [key for key in members if not key.startswith("_")])
+    found = members[attribute]
+    return load_policy(found() if isinstance(found, type) else found)
+
+
+@lru_cache(maxsize=1)
+def _load_checkpoint(folder: Path, _modified: tuple[int, ...]) -> tuple[Guide, Policy]:
+    pool = Pool.load(folder)
+    from stella.inference import Stella
+
+    return PoolGuide(pool), StellaPolicy(Stella(folder))

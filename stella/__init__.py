@@ -1,0 +1,1 @@
+"""StellaVLA: a vision-language-action policy that follows one retrieved, structured demonstration."""
