@@ -14,9 +14,9 @@ def to_bddl(task: Task) -> str:
     arena = ARENAS[task.arena]
     areas: dict[str, Area | Start] = {f"{name}_start": start for name, start in task.objects.items() if not start.on}
     regions = [
-        f"({name} (:target {arena.table}) (:ranges (({area.x[0]} {area.y[0]} {area.x[1] + _SLIVER} {area.y[1] + _SLIVER}))))"
+        f"({name} (:target {arena.table}) (:ranges (({x[0]} {y[0]} {x[1] + _SLIVER} {y[1] + _SLIVER}))))"
         for name, area in {**areas, **task.zones}.items()
-        if area.x and area.y
+        if (x := area.x) and (y := area.y)
     ]
     for name in task.objects:
         regions += [f"({suffix} (:target {name}))" for suffix in CATEGORIES[category_of(name)].parts if suffix]
@@ -32,7 +32,9 @@ def to_bddl(task: Task) -> str:
         "init": _facts(start),
         "goal": f"(and {_facts(task.goal())})",
     }
-    return f"(define (problem {arena.problem})" + "".join(f"\n  (:{key} {text})" for key, text in sections.items()) + ")\n"
+    return (
+        f"(define (problem {arena.problem})" + "".join(f"\n  (:{key} {text})" for key, text in sections.items()) + ")\n"
+    )
 
 
 def _declare(names: Iterable[str]) -> str:

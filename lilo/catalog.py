@@ -53,7 +53,10 @@ CATEGORIES = {name: Category(name.replace("_", " ")) for name in _PLAIN.split()}
     "cream_cheese": Category("cream cheese", symmetry={"": 2}),
     "chefmate_8_frypan": Category("frying pan"),
     "flat_stove": Category(
-        "stove", {"": {Kind.TURN_ON: "the stove"}, "cook_region": {Kind.PLACE_ON: "on the stove"}}, fixture=True, symmetry={"cook_region": 4}
+        "stove",
+        {"": {Kind.TURN_ON: "the stove"}, "cook_region": {Kind.PLACE_ON: "on the stove"}},
+        fixture=True,
+        symmetry={"cook_region": 4},
     ),
     "glazed_rim_porcelain_ramekin": Category("ramekin"),
     "plate": Category("plate", {"": {Kind.PLACE_ON: "on the plate"}}, symmetry={"": _ROUND}),

@@ -113,7 +113,8 @@ class _Recorder:
 
     def _demonstrate(self, skill: Skill, way: Way, start: Situation) -> Demonstration:
         grips = way.demonstration.grips
-        states, images = [], []
+        states: list[np.ndarray] = []
+        images = []
         for step in range(MAX_STEPS):
             observation = self._observe(skill, way, step)
             action = self._teacher.act(observation)

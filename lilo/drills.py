@@ -61,7 +61,7 @@ def make_drill(index: int, rng: np.random.Generator) -> tuple[Task, list[list[Sk
 
 
 def random_layout(scene: Scene, base: np.ndarray, rng: np.random.Generator) -> dict[str, tuple[float, float, float]]:
-    """For each body, an x and a y in front of the robot's `base` and a change of yaw, with no footprints overlapping."""
+    """For each body, an x and a y in front of the robot's `base`, and a change of yaw. No footprints overlap."""
     footprints = {}
     for name, body in scene.bodies.items():
         points = corners(body.shape) - body.pose[:3, 3]

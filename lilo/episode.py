@@ -3,12 +3,11 @@
 import gc
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from lilo.bddl import to_bddl
-from lilo.records import Episode, Trajectory
+from lilo.records import Episode, Trajectory, Trial
 from lilo.scoring import Scorer, strict_success
 from lilo.task import Task
 from orchestrator.events import Listener
@@ -21,20 +20,6 @@ from skills.policy import Policy
 from skills.ways import Guide
 
 _worlds: dict[str, tuple[Simulator, Oracle]] = {}
-
-
-@dataclass(frozen=True)
-class Trial:
-    name: str
-    task: Task
-    order: str
-    number: int
-    run_seed: int
-
-    @property
-    def seed(self) -> int:
-        entropy = [self.run_seed, self.number, *self.order.encode()]
-        return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
 
 class _Stopped(Exception):

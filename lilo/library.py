@@ -14,7 +14,8 @@ MAX_FILE_BYTES = 128 * 1024
 _FILES = sorted((Path(__file__).parent / "builtin").glob("*/*.yaml"))
 BUILT_IN = {path.stem: path for path in _FILES}
 SUITES = {"benchmark": list(BUILT_IN)} | {
-    suite: [path.stem for path in _FILES if path.parent.name == suite] for suite in (path.parent.name for path in _FILES)
+    suite: [path.stem for path in _FILES if path.parent.name == suite]
+    for suite in (path.parent.name for path in _FILES)
 }
 
 
@@ -46,7 +47,9 @@ def read_task(path: Path) -> Task:
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         place = ".".join(str(part) for part in first["loc"] if part != "[key]")
-        raise InputError(f"{path}: {place + ': ' if place else ''}{first['msg'].removeprefix('Value error, ')}") from None
+        raise InputError(
+            f"{path}: {place + ': ' if place else ''}{first['msg'].removeprefix('Value error, ')}"
+        ) from None
 
 
 def _paths(name: str) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ import numpy as np
 
 from lilo.errors import InputError, unknown
 from lilo.retrieval import PoolGuide
+from lilo.task import Task
 from perception.poses import Array
 from robots.interface import GripperState
 from skills.policy import Observation, Policy
@@ -47,6 +49,16 @@ def load_policy(policy: str | Policy) -> tuple[Guide, Policy]:
     if not callable(getattr(policy, "act", None)) or not isinstance(size, int) or not 0 <= size <= MAX_IMAGE_SIZE:
         raise InputError(f"A policy needs a method `act(observation)` and an `image_size` from 0 to {MAX_IMAGE_SIZE}.")
     return PoolGuide(Pool.load(SHIPPED)), policy
+
+
+def check_policy(policy: str | Policy, tasks: Iterable[Task]) -> None:
+    """Refuse a policy that does not load, or that has no demonstration for one of the tasks' skills."""
+    guide, _ = load_policy(policy)
+    if isinstance(guide, PoolGuide):
+        for skill in (skill for task in tasks for order in task.orders for skill in task.skills(order)):
+            if not guide.pool.retrieve(skill.instruction):
+                error = unknown("instruction", skill.instruction, guide.pool.instructions)
+                raise InputError(f"The policy has no demonstration for `{skill}`. {error} Or use --policy teacher.")
 
 
 def _load_named(name: str) -> tuple[Guide, Policy]:

@@ -16,6 +16,20 @@ from lilo.task import Task
 from orchestrator.events import SkillFailed
 
 
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    task: Task
+    order: str
+    number: int
+    run_seed: int
+
+    @property
+    def seed(self) -> int:
+        entropy = [self.run_seed, self.number, *self.order.encode()]
+        return int(np.random.SeedSequence(entropy).generate_state(1)[0])
+
+
 class Episode(BaseModel):
     version: Literal[1] = 1
     task: str
@@ -80,7 +94,9 @@ class RunFolder:
             return Settings.model_validate_json(self._settings.read_bytes()), episodes
         except ValidationError as error:
             problem = error.errors()[0]
-            raise InputError(f"{self.path} is damaged or from a newer lilo: {problem['loc']}: {problem['msg']}.") from None
+            raise InputError(
+                f"{self.path} is damaged or from a newer lilo: {problem['loc']}: {problem['msg']}."
+            ) from None
 
     def trajectory(self, episode: Episode) -> Trajectory:
         with np.load(self._trajectory(episode)) as arrays:

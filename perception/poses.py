@@ -24,7 +24,7 @@ def invert(pose: Pose) -> Pose:
 
 def shifted(poses: Pose, offset: ArrayLike) -> Pose:
     """Poses moved by offsets (..., 3) along the axes of their parent frame."""
-    return make_pose(poses[..., :3, 3] + offset, poses[..., :3, :3])
+    return make_pose(np.add(poses[..., :3, 3], offset), poses[..., :3, :3])
 
 
 def turn(rotation_vector: ArrayLike) -> Array:

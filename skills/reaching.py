@@ -96,7 +96,7 @@ class Reacher:
             return [start]
         shape = np.vstack([self._robot.arm.hand.shape(gripper.opening), held])
         nearby = make_boxes(cloud[np.linalg.norm(cloud - gripper.pose[:3, 3], axis=1) < 0.45], 0)
-        least_room = min(clearance(shape, gripper.pose, nearby) - 0.002, 0.003)
+        least_room = min(float(clearance(shape, gripper.pose, nearby)) - 0.002, 0.003)
         for direction in _EXITS:
             route = [start]
             for pose in shifted(gripper.pose, _EXIT_LENGTHS[:, None] * direction):

@@ -46,7 +46,9 @@ def rank(ways: Sequence[Way], skill: Skill, situation: Situation, tried: Sequenc
     obstacles = scene.obstacles(without=skill.subject)
     neighbours = obstacles[len(scene.furniture) :]
 
-    room = np.minimum(clearance(hand, entry, neighbours, _ROOMY).min(axis=1), clearance(open_hand, poses[:, 1], neighbours))
+    room = np.minimum(
+        clearance(hand, entry, neighbours, _ROOMY).min(axis=1), clearance(open_hand, poses[:, 1], neighbours)
+    )
     solid = obstacles if skill.carried else scene.obstacles()
     depth = clearance(hand, entry, solid, limit=0).min(axis=1)
     costs = np.array([way.cost for way in ways]) + (1 - room / _ROOMY) ** 2 - 400 * depth

@@ -20,7 +20,9 @@ def write(path: Path, kind: str, arrays: Mapping[str, np.ndarray], facts: Any) -
     """Store arrays, and `facts` as JSON."""
     header = json.dumps({"kind": kind, "version": VERSION, "facts": facts})
     partial = path.with_suffix(".partial")
-    partial.write_bytes(save({name: np.asarray(array, order="C") for name, array in arrays.items()}, {"stella": header}))
+    partial.write_bytes(
+        save({name: np.asarray(array, order="C") for name, array in arrays.items()}, {"stella": header})
+    )
     partial.replace(path)
 
 

@@ -1,1 +1,5 @@
 """A Panda in LIBERO: LIBERO builds the scene, and this package steps and observes it."""
+
+import os
+
+os.environ.setdefault("MUJOCO_GL", "egl")  # needs no display; read when mujoco is first imported

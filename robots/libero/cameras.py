@@ -4,6 +4,7 @@ import atexit
 import weakref
 from typing import Any
 
+import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,11 +12,8 @@ from perception.clouds import DepthView
 from perception.poses import Array, make_pose
 from perception.scene import Image
 from robots.interface import SetupError
-from robots.libero.simulator import Simulator  # isort: split
-
-import mujoco
-
 from robots.libero.detail import reduced
+from robots.libero.simulator import Simulator
 
 WRIST = "robot0_eye_in_hand"
 MAX_SIZE = 640
@@ -90,7 +88,9 @@ class Cameras:
             if with_depth:
                 model.geom_matid[:], model.geom_rgba[:] = -1, 1
             model.geom_matid[masked], model.geom_rgba[masked] = -1, (0, 0, 0, 1)
-            mujoco.mjv_updateScene(model, self._data, self._options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
+            mujoco.mjv_updateScene(
+                model, self._data, self._options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self._scene
+            )
         finally:
             model.geom_group[:], model.geom_matid[:], model.geom_rgba[:] = looks
         viewport = mujoco.MjrRect(0, 0, width, height)

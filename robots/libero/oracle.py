@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+import mujoco
 import numpy as np
 
 from perception.boxes import make_boxes
@@ -9,9 +10,7 @@ from perception.clouds import fuse
 from perception.poses import Array, make_pose, upright
 from perception.scene import Body, Image, Joint, Region, Scene
 from robots.libero.cameras import Cameras, look_at
-from robots.libero.simulator import Simulator  # isort: split
-
-import mujoco
+from robots.libero.simulator import Simulator
 
 # The depth rig and the workspace, from the robot's base. Each camera is a distance, an azimuth and an elevation.
 _RIG_TARGET = np.array([0.48, 0.0, 0.05])

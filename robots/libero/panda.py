@@ -50,8 +50,8 @@ def describe_arm(model: Any, home: Array) -> Arm:
     )
     hand = Hand(np.vstack([wrist, palm]), (left, right), 2 * model.jnt_range[JOINTS, 1])
     hulls = {f"link{i}": np.unique(hull(bodies[i], frames[i]).reshape(-1, 3), axis=0) for i in range(JOINTS)}
-    limits = model.jnt_range[:JOINTS] + [_LIMIT_MARGIN, -_LIMIT_MARGIN]
-    comfort = model.jnt_range[:JOINTS] + [_COMFORT_MARGIN, -_COMFORT_MARGIN]
+    limits = model.jnt_range[:JOINTS] + _LIMIT_MARGIN * np.array([1, -1])
+    comfort = model.jnt_range[:JOINTS] + _COMFORT_MARGIN * np.array([1, -1])
     limits[_ELBOW, 1], comfort[_ELBOW, 1], comfort[_WRIST, 1] = _ELBOW_LIMIT, _ELBOW_COMFORT, _WRIST_COMFORT
     return Arm(_urdf(model, [*frames, world_from_gripper]), hulls, hand, frames[0], home, limits, comfort)
 

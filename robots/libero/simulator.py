@@ -6,14 +6,12 @@ from contextlib import contextmanager
 from functools import cached_property
 from xml.etree import ElementTree
 
+import mujoco
 import numpy as np
 
 from perception.poses import UP, Array, Pose, make_pose, turn
 from robots.interface import ACTION_SCALE, OPEN, Arm, GripperState, SetupError
-from robots.libero import stock  # isort: split
-
-import mujoco
-
+from robots.libero import stock
 from robots.libero.control import JOINTS, drive, jacobian, mark_contacts
 from robots.libero.panda import GRIPPER_SITE, describe_arm
 

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
+
 from perception.jit import CACHE
 from robots.interface import SetupError
-
-os.environ.setdefault("MUJOCO_GL", "egl")  # read when mujoco is first imported
 
 
 def assets_folder() -> Path:
@@ -65,3 +65,12 @@ def make_env(bddl: str, cameras: bool = False) -> Any:
             camera_widths=256,
             ignore_done=True,
         )
+
+
+def start_replay(env: Any, xml: str, state: np.ndarray) -> None:
+    """Put a stock environment at the start of a recorded episode, as LIBERO's own replay does."""
+    env.reset()
+    env.reset_from_xml_string(xml)
+    env.sim.reset()
+    env.set_state(state)
+    env.sim.forward()

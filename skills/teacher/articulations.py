@@ -48,4 +48,6 @@ def _push_ways(skill: Skill, situation: Situation, joint: Joint, travel: float, 
     ready, pushed = shifted(contact, -_RUN_UP * direction), shifted(contact, abs(travel) * direction)
     costs = -80 * clearance(fist, pushed, scene.obstacles(without=skill.subject), limit=0.015)
     poses = [shifted(ready, STANDOFF * UP), ready, pushed, shifted(pushed, RETREAT * (0.6 * UP - 0.8 * direction))]
-    return scripted_ways(skill.reference(scene), poses, (OPEN, CLOSE, CLOSE, CLOSE), costs + rng.uniform(0, 0.3, _PUSHES))
+    return scripted_ways(
+        skill.reference(scene), poses, (OPEN, CLOSE, CLOSE, CLOSE), costs + rng.uniform(0, 0.3, _PUSHES)
+    )

@@ -31,7 +31,9 @@ def place_ways(skill: Skill, situation: Situation, rng: np.random.Generator) -> 
     closing = situation.gripper.pose[:2, 0]
     yaws = np.arctan2(reference[1, 0], reference[0, 0]) + rng.integers(16, size=_SAMPLES) * np.pi / 8
     leans = _LEAN * rng.integers(2, size=(_SAMPLES, 1)) * turn(rng.uniform(0, 2 * np.pi, (_SAMPLES, 1)) * UP)[:, 0]
-    rotations = turn(leans) @ turn((yaws - np.arctan2(closing[1], closing[0]))[:, None] * UP) @ situation.gripper.pose[:3, :3]
+    rotations = (
+        turn(leans) @ turn((yaws - np.arctan2(closing[1], closing[0]))[:, None] * UP) @ situation.gripper.pose[:3, :3]
+    )
     feet = np.column_stack([spots * extent, np.zeros(_SAMPLES)]) @ reference[:3, :3].T + reference[:3, 3]
     feet[:, 2] = corners(obstacles)[:, 2].max() + _APPROACH_GAP
     start = make_pose(feet - rotations @ situation.foot(skill.subject), rotations)

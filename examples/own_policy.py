@@ -1,0 +1,25 @@
+"""Your own policy does the contact work; lilo reaches, verifies and recovers around it.
+
+This one only replays the retrieved demonstration's keyframes. Run it from this folder with
+`lilo run soup-and-cheese --policy own_policy:Replay`, or with `python own_policy.py`.
+"""
+
+import numpy as np
+
+import lilo
+
+
+class Replay:
+    image_size = 0  # pixels along a side of the wrist view; 0 for none
+
+    def act(self, observation: lilo.Observation) -> np.ndarray:
+        demonstration = observation.demonstration
+        phase = observation.step // 14  # go to the second keyframe, work the fingers, go to the third
+        target = demonstration.states[1 if phase < 2 else 2, :3]
+        shift = (target - observation.gripper.pose[:3, 3]) * 1.5 / 0.05
+        return np.array([[*shift, 0, 0, 0, demonstration.grips[min(phase, 1)]]])
+
+
+if __name__ == "__main__":
+    episode = lilo.run("soup-and-cheese", policy=Replay())
+    print(f"progress {episode.progress:.0%}")

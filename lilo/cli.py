@@ -1,0 +1,188 @@
+"""The `lilo` command. Exit status: 0 done, 1 the task of `lilo run` failed, 2 bad input or set-up."""
+
+import secrets
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer import Argument, Option
+
+from lilo import api
+from lilo.display import console, progress_bar, summary_table, table
+from lilo.errors import InputError, choose, unknown
+from lilo.library import BUILT_IN, SUITES, find_tasks
+from lilo.parallel import default_workers
+from lilo.policies import check_policy
+from robots.interface import SetupError
+from skills.policy import PolicyError
+from stella.files import FormatError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, help="Long tasks from linked atomic skills.")
+
+PolicyOption = Annotated[str, Option(help="stella, teacher, a checkpoint folder, or module:object.")]
+PerceptionOption = Annotated[str, Option(help="oracle: the simulator's true poses and masks.")]
+SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+RunOption = Annotated[Path | None, Option(help="The folder to save to.", show_default="a new one in runs/")]
+WorkersOption = Annotated[int | None, Option(min=1, max=256, help="Processes.", show_default="one per core")]
+
+
+@app.command("tasks")
+def list_tasks() -> None:
+    """List the built-in tasks and suites."""
+    listing = table("task", "suite", "skills", "orders")
+    for name, task in find_tasks(BUILT_IN).items():
+        length = len(next(iter(task.orders.values())))
+        listing.add_row(name, BUILT_IN[name].parent.name, str(length), ", ".join(task.orders))
+    console.print(listing, f"Suites: {', '.join(SUITES)}")
+
+
+@app.command()
+def run(
+    task: Annotated[str, Argument(help="A built-in task or a YAML task file.")],
+    order: Annotated[str | None, Option(help="One of the task's orders.", show_default="its first")] = None,
+    policy: PolicyOption = "stella",
+    perception: PerceptionOption = "oracle",
+    seed: SeedOption = 0,
+    out: RunOption = None,
+    video: Annotated[bool, Option(help="Save a video of the episode.")] = True,
+) -> None:
+    """Run one episode, with a live display."""
+    out = out or _new_folder()
+    episode = api.run(
+        task, order=order, policy=policy, perception=perception, seed=seed, out=out, video=video, show=True
+    )
+    verdict = {True: "success", False: "failure"}
+    console.print(
+        f"Strict score: {verdict[episode.strict_success]}. Published score: {verdict[episode.success]}, "
+        f"progress {episode.progress:.0%}.\n{episode.control_steps} steps in {episode.seconds:.1f} s. Saved in {out}",
+        soft_wrap=True,
+    )
+    raise typer.Exit(0 if episode.strict_success else 1)
+
+
+@app.command("eval")
+def evaluate(
+    tasks: Annotated[list[str], Argument(help="Built-in tasks, suites or YAML task files.")],
+    orders: Annotated[str, Option(help="published, or names with commas between.")] = "published",
+    trials: Annotated[int, Option(help="Episodes for each order.")] = 10,
+    workers: WorkersOption = None,
+    policy: PolicyOption = "stella",
+    perception: PerceptionOption = "oracle",
+    seed: SeedOption = 0,
+    out: RunOption = None,
+) -> None:
+    """Measure success rate (SR) and average progress (AP)."""
+    out = out or _new_folder()
+    summary = api.evaluate(
+        *tasks,
+        orders=orders,
+        trials=trials,
+        policy=policy,
+        perception=perception,
+        seed=seed,
+        workers=workers or default_workers(),
+        out=out,
+        show=True,
+    )
+    console.print(summary_table(summary))
+    touches = f"{summary['touching_reaches']} of {summary['reaches']} reaches touched something"
+    console.print(f"Policy: {policy}. Perception: {perception}. {touches}.\nSaved in {out}", soft_wrap=True)
+
+
+@app.command()
+def export(
+    run: Annotated[Path, Argument(help="The folder of a run or an evaluation.")],
+    out: Annotated[Path, Option(help="The file to write.")],
+    format: Annotated[str, Option(help="libero-hdf5.")] = "libero-hdf5",
+) -> None:
+    """Write a run's episodes in a form that stock LIBERO can replay."""
+    choose("format", format, ["libero-hdf5"])
+    from lilo.export import export_hdf5
+
+    console.print(f"Episodes written to {out}: {export_hdf5(run, out)}", soft_wrap=True)
+
+
+@app.command()
+def collect(
+    out: Annotated[Path, Option(help="The folder to record to. The same command resumes.")] = Path("data"),
+    shards: Annotated[int, Option(min=1, max=10_000, help="Scenes to build; five cover every skill.")] = 30,
+    rounds: Annotated[int, Option(min=1, max=1000, help="Random layouts for each skill in a scene.")] = 12,
+    seed: SeedOption = 0,
+    workers: WorkersOption = None,
+) -> None:
+    """Record the teacher doing atomic skills in random layouts."""
+    from lilo import collection
+
+    recorded = collection.collect(out, shards, rounds, seed, workers or default_workers())
+    console.print(f"Shards in {out}: {len(list(progress_bar(recorded, shards, 'shards')))}", soft_wrap=True)
+
+
+@app.command()
+def train(
+    data: Annotated[Path, Argument(help="The folder that `lilo collect` wrote.")] = Path("data"),
+    out: Annotated[Path, Option(help="The checkpoint folder. The same command resumes.")] = Path("checkpoints/stella"),
+    steps: Annotated[int, Option(min=1, help="Batches of 128 samples.")] = 6000,
+    seed: SeedOption = 0,
+) -> None:
+    """Train a StellaVLA on recorded skills."""
+    from stella import training
+
+    for step, loss, validation_loss in progress_bar(
+        training.train(data, out, training.Recipe(steps, seed)), steps, "steps"
+    ):
+        if validation_loss is not None:
+            console.print(f"step {step}: loss {loss:.4f}, validation loss {validation_loss:.4f}")
+    console.print(f"Saved. Use it with --policy {out}", soft_wrap=True)
+
+
+@app.command()
+def bench(
+    tasks: Annotated[list[str] | None, Argument(help="Tasks or suites.", show_default="benchmark")] = None,
+    policy: PolicyOption = "stella",
+    seed: SeedOption = 0,
+) -> None:
+    """Time a step, a reset and a whole episode, side by side with stock LIBERO."""
+    found = find_tasks(tasks or ["benchmark"])
+    check_policy(policy, found.values())
+    from lilo import bench
+
+    timings = list(progress_bar(bench.bench(found, policy, seed), len(found), "tasks"))
+    for title, unit, scale, pairs in (
+        ("A control step, no cameras", "ms", 1e3, [timing.step for timing in timings]),
+        ("A reset", "ms", 1e3, [timing.reset for timing in timings]),
+        (f"An episode ({policy}), against as many stock steps with cameras", "s", 1, [t.episode for t in timings]),
+    ):
+        report = table("task", f"lilo, {unit}", f"stock, {unit}", "times faster")
+        for timing, (ours, theirs) in zip(timings, pairs, strict=True):
+            report.add_row(timing.task, f"{scale * ours:.2f}", f"{scale * theirs:.2f}", f"{theirs / ours:.1f}")
+        console.print(title, report)
+    console.print(f"A worker's peak memory: {timings[-1].worker_bytes / 1e9:.2f} GB")
+
+
+def _new_folder() -> Path:
+    stamp = time.strftime("%Y-%m-%d-%H%M%S")
+    return Path("runs") / f"{stamp}-{secrets.token_hex(2)}"
+
+
+def _usage_message(error: Any) -> str:
+    context = getattr(error, "ctx", None)
+    if context and hasattr(error, "possibilities"):
+        options = [name for parameter in context.command.params for name in parameter.opts if name.startswith("-")]
+        return str(unknown("option", error.option_name, [*options, "--help"]))
+    return f"{error.format_message()} See `{context.command_path if context else 'lilo'} --help`."
+
+
+def _fail(message: str) -> NoReturn:
+    print("lilo:", *message.splitlines(), file=sys.stderr)
+    sys.exit(2)
+
+
+def main() -> None:
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="lilo", standalone_mode=False))
+    except typer.TyperException as error:
+        _fail(_usage_message(error))
+    except (InputError, SetupError, PolicyError, FormatError, OSError) as error:
+        _fail(str(error))

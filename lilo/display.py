@@ -1,0 +1,94 @@
+"""What the terminal shows. Users' text is never read as markup."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from rich import box, progress
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from orchestrator.events import Backtracked, Event, Listener, SkillFailed, SkillPassed, Stage, StageStarted
+from skills.kinds import Skill
+
+console = Console(markup=False, highlight=False, emoji=False)
+Item = TypeVar("Item")
+
+
+def table(*columns: str, title: str | None = None) -> Table:
+    return Table(
+        *columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
+    )
+
+
+def progress_bar(items: Iterable[Item], total: int, what: str, show: bool = True) -> Iterator[Item]:
+    columns = what, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    hidden = not (show and console.is_terminal)
+    bar = progress.Progress(*columns, console=console, transient=True, disable=hidden)
+    if hidden:
+        yield from items
+        return
+    with bar:
+        yield from bar.track(items, total)
+
+
+class SkillBoard:
+    """The skills of an episode, with their attempts and recoveries."""
+
+    def __init__(self, title: str, skills: Sequence[Skill]) -> None:
+        self._title, self._skills, self._current = title, skills, 0
+        self._states = [Text("setting up", "dim"), *(Text() for _ in skills[1:])]
+        self._attempts = [0] * len(skills)
+        self._notes = [""] * len(skills)
+        self.most_rows = len(skills)
+
+    def on_event(self, event: Event) -> None:
+        position = self._current = event.position
+        match event:
+            case StageStarted(stage=stage):
+                self._attempts[position] += stage is Stage.REACHING
+                self._states[position] = Text(stage, "yellow")
+            case SkillPassed():
+                self._states[position] = Text("done", "green")
+            case SkillFailed(cause=cause):
+                self._states[position], self._notes[position] = Text("failed", "red"), cause
+            case Backtracked(to=pick):
+                self._notes[position] += f", back to {pick + 1}"
+
+    def __rich__(self) -> Table:
+        board = table("", "skill", "state", "attempts", "last recovery", title=self._title)
+        first = max(0, min(self._current - self.most_rows // 2, len(self._skills) - self.most_rows))
+        for row in range(len(self._skills))[first : first + self.most_rows]:
+            attempts = str(self._attempts[row] or "")
+            board.add_row(str(row + 1), self._skills[row].instruction, self._states[row], attempts, self._notes[row])
+        return board
+
+
+@contextmanager
+def skill_display(title: str, skills: Sequence[Skill], show: bool) -> Iterator[Listener]:
+    board = SkillBoard(title, skills)
+    if not show:
+        yield board.on_event
+        return
+    board.most_rows = max(3, console.height - 6)
+    with Live(board, console=console, refresh_per_second=4):
+        try:
+            yield board.on_event
+        finally:
+            board.most_rows = len(skills)
+
+
+def summary_table(summary: dict[str, Any]) -> Table:
+    rates = {
+        "SR": "success_rate",
+        "AP": "average_progress",
+        "strict SR": "strict_success_rate",
+        "first try": "first_attempt_success_rate",
+    }
+    result = table("configuration", "n", *rates)
+    for name, figures in [*summary["configurations"].items(), ("all", summary)]:
+        cells = (f"{100 * figures[key]:5.1f}" for key in rates.values())
+        result.add_row(name, str(figures["episodes"]), *cells, style="bold" if figures is summary else None)
+    return result
