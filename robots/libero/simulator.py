@@ -29,6 +29,7 @@ class Simulator:
         self.env.hard_reset = False
         self.model, self.data = self.env.sim.model._model, self.env.sim.data._data
         self.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR  # nothing reads the wrist's force sensor
+        self.model.vis.global_.bvactive = 0  # or each substep clears a debug flag per mesh triangle
         self.roots: dict[str, int] = dict(self.env.obj_body_id)  # each object's and fixture's root body
         self.geom_roots = self.model.body_rootid[self.model.geom_bodyid]
         self.robot_root = int(self.model.body_rootid[self.model.site(GRIPPER_SITE).bodyid[0]])

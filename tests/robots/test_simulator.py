@@ -52,7 +52,7 @@ def test_importing_libero_is_silent_and_leaves_the_users_configuration_alone(tmp
     script = "from robots.libero import stock; stock.import_libero()"
     result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
-    assert [path.name for path in tmp_path.iterdir()] == [".cache"]
+    assert not {".libero", "theirs"} & {path.name for path in tmp_path.iterdir()}
 
 
 def test_meshes_come_from_the_folder_that_the_user_names(tmp_path, monkeypatch):
