@@ -2,23 +2,25 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lilo.display import progress_bar, skill_display
-from lilo.errors import InputError, choose, unknown
-from lilo.library import find_tasks
+from lilo.errors import InputError, choose
+from lilo.library import find_task, find_tasks
+from lilo.orders import many_orders, one_order
 from lilo.parallel import run_jobs
 from lilo.policies import check_policy, load_policy
 from lilo.records import Episode, RunFolder, Settings, Trajectory, Trial, summarise
-from lilo.task import Task
+from orchestrator.machine import ABLATIONS
 from skills.policy import Policy
 
 PERCEPTIONS = ["oracle"]
-MAX_TRIALS = 10_000
+DISTURBANCES = ["drop", "nudge", "undo"]
+MAX_EPISODES = 100_000
 
 
 def run(
@@ -27,26 +29,24 @@ def run(
     order: str | None = None,
     policy: str | Policy = "stella",
     perception: str = "oracle",
+    disturb: str | None = None,
+    ablate: str | None = None,
     seed: int = 0,
     out: str | Path | None = None,
     video: bool = True,
     show: bool = False,
 ) -> Episode:
-    """Run one episode, by default in the task's first order.
+    """Run one episode, in the task's first order, a named one, or a "random" valid one.
 
     With `out`, the record and a video are saved there, even after Ctrl-C. `show` turns on the live display.
     """
-    tasks = find_tasks([task])
-    if len(tasks) > 1:
-        raise InputError(f"{task} is a suite. Evaluate it, or run one of its tasks: {', '.join(tasks)}.")
-    ((name, definition),) = tasks.items()
-    trial = Trial(name, definition, order or next(iter(definition.orders)), 0, seed)
-    skills = definition.skills(trial.order)
-    folder = _prepare(tasks, policy, perception, seed, out)
+    name, definition = find_task(task)
+    trial = Trial(name, definition, *one_order(name, definition, order, seed), 0, seed, disturb, ablate)
+    folder = _prepare(Settings(_label(policy), perception, seed, disturb, ablate, {name: definition}), policy, out)
     from lilo.episode import play, world_for
     from lilo.video import write_video
 
-    with skill_display(f"{name}, {trial.order}", skills, show) as listener:
+    with skill_display(f"{name}, {trial.order}", trial.skills, show) as listener:
         guide, actor = load_policy(policy)
         simulator, _ = world_for(definition)
         with _deferred_interrupt() as interrupted:
@@ -63,10 +63,12 @@ def run(
 
 def evaluate(
     *tasks: str | Path,
-    orders: str = "published",
+    orders: str | int = "published",
     trials: int = 10,
     policy: str | Policy = "stella",
     perception: str = "oracle",
+    disturb: str | None = None,
+    ablate: str | None = None,
     seed: int = 0,
     workers: int = 1,
     out: str | Path | None = None,
@@ -74,21 +76,24 @@ def evaluate(
 ) -> dict[str, Any]:
     """Run `trials` episodes of each order of each task, and return the summary.
 
-    `orders` is "published" for every order that a task lists, or names with commas between. With `out`, each
-    episode is saved as it finishes. More than one worker needs the usual `if __name__ == "__main__":` guard.
+    `orders` is "published" for those that a task lists, "all" valid ones, a number of random ones, or names with
+    commas between. With `out`, each episode is saved as it finishes.
+    More than one worker needs the usual `if __name__ == "__main__":` guard.
     """
     if not tasks:
         raise InputError("Name at least one task or suite, such as 'benchmark'.")
-    if not 1 <= trials <= MAX_TRIALS or workers < 1:
-        raise InputError(f"Give 1 to {MAX_TRIALS} trials and at least 1 worker, not {trials} and {workers}.")
+    if trials < 1 or workers < 1:
+        raise InputError(f"Give at least 1 trial and 1 worker, not {trials} and {workers}.")
     found = find_tasks(tasks)
-    jobs = [
-        Trial(name, task, order, number, seed)
+    configurations = [
+        (name, task, *order)
         for name, task in found.items()
-        for order in _orders(name, task, orders)
-        for number in range(trials)
+        for order in many_orders(name, task, str(orders), seed).items()
     ]
-    folder = _prepare(found, policy, perception, seed, out)
+    if trials * len(configurations) > MAX_EPISODES:
+        raise InputError(f"That is over the limit of {MAX_EPISODES} episodes a run. Ask for fewer trials or orders.")
+    jobs = [Trial(*each, number, seed, disturb, ablate) for each in configurations for number in range(trials)]
+    folder = _prepare(Settings(_label(policy), perception, seed, disturb, ablate, found), policy, out)
     episodes = []
     try:
         with closing(run_jobs(partial(_play, policy), jobs, workers)) as results:
@@ -111,29 +116,25 @@ def _play(policy: str | Policy, trial: Trial) -> tuple[Episode, Trajectory]:
     return play(trial, *load_policy(policy))
 
 
-def _orders(name: str, task: Task, wanted: str) -> Sequence[str]:
-    if wanted == "published":
-        return list(task.orders)
-    orders = list(dict.fromkeys(order.strip() for order in wanted.split(",")))
-    for order in orders:
-        if order not in task.orders:
-            raise unknown(f"order of {name}", order, ["published", *task.orders])
-    return orders
-
-
-def _prepare(
-    tasks: dict[str, Task], policy: str | Policy, perception: str, seed: int, out: str | Path | None
-) -> RunFolder | None:
+def _prepare(settings: Settings, policy: str | Policy, out: str | Path | None) -> RunFolder | None:
     """Check everything that can be checked before the robot moves, and only then make the run's folder."""
-    choose("perception", perception, PERCEPTIONS)
-    if seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {seed}.")
-    check_policy(policy, tasks.values())
+    choose("perception", settings.perception, PERCEPTIONS)
+    if settings.disturb is not None:
+        choose("disturbance", settings.disturb, DISTURBANCES)
+    if settings.ablate is not None:
+        choose("ablation", settings.ablate, ABLATIONS)
+    if settings.seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {settings.seed}.")
+    check_policy(policy, settings.tasks.values())
     if out is None:
         return None
-    folder, label = RunFolder(Path(out).expanduser()), policy if isinstance(policy, str) else type(policy).__name__
-    folder.create(Settings(policy=label, perception=perception, seed=seed, tasks=tasks))
+    folder = RunFolder(Path(out).expanduser())
+    folder.create(settings)
     return folder
+
+
+def _label(policy: str | Policy) -> str:
+    return policy if isinstance(policy, str) else type(policy).__name__
 
 
 @contextmanager

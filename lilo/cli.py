@@ -12,7 +12,8 @@ from typer import Argument, Option
 from lilo import api
 from lilo.display import console, progress_bar, summary_table, table
 from lilo.errors import InputError, choose, unknown
-from lilo.library import BUILT_IN, SUITES, find_tasks
+from lilo.library import BUILT_IN, SUITES, find_task, find_tasks
+from lilo.orders import one_order, orderings
 from lilo.parallel import default_workers
 from lilo.policies import check_policy
 from robots.interface import SetupError
@@ -23,6 +24,10 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, help="Lo
 
 PolicyOption = Annotated[str, Option(help="stella, teacher, a checkpoint folder, or module:object.")]
 PerceptionOption = Annotated[str, Option(help="oracle: the simulator's true poses and masks.")]
+DisturbOption = Annotated[str | None, Option(help="Inject one fault an episode: drop, nudge or undo.")]
+AblateOption = Annotated[str | None, Option(help="recovery: one attempt only. backtracking: naive retries.")]
+TaskArgument = Annotated[str, Argument(help="A built-in task or a YAML task file.")]
+OrderOption = Annotated[str | None, Option(help="One of the task's orders, or random.", show_default="its first")]
 SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 RunOption = Annotated[Path | None, Option(help="The folder to save to.", show_default="a new one in runs/")]
 WorkersOption = Annotated[int | None, Option(min=1, max=256, help="Processes.", show_default="one per core")]
@@ -39,11 +44,24 @@ def list_tasks() -> None:
 
 
 @app.command()
+def plan(task: TaskArgument, order: OrderOption = None, seed: SeedOption = 0) -> None:
+    """Check a task and print one order of its skills, without running it."""
+    name, definition = find_task(task)
+    order, skills = one_order(name, definition, order, seed)
+    steps = table("", "skill", title=f"{name}, {order}")
+    for number, skill in enumerate(skills, 1):
+        steps.add_row(str(number), str(skill))
+    console.print(steps, f"Valid orders: {orderings(name, definition).count:,}")
+
+
+@app.command()
 def run(
-    task: Annotated[str, Argument(help="A built-in task or a YAML task file.")],
-    order: Annotated[str | None, Option(help="One of the task's orders.", show_default="its first")] = None,
+    task: TaskArgument,
+    order: OrderOption = None,
     policy: PolicyOption = "stella",
     perception: PerceptionOption = "oracle",
+    disturb: DisturbOption = None,
+    ablate: AblateOption = None,
     seed: SeedOption = 0,
     out: RunOption = None,
     video: Annotated[bool, Option(help="Save a video of the episode.")] = True,
@@ -51,7 +69,16 @@ def run(
     """Run one episode, with a live display."""
     out = out or _new_folder()
     episode = api.run(
-        task, order=order, policy=policy, perception=perception, seed=seed, out=out, video=video, show=True
+        task,
+        order=order,
+        policy=policy,
+        perception=perception,
+        disturb=disturb,
+        ablate=ablate,
+        seed=seed,
+        out=out,
+        video=video,
+        show=True,
     )
     verdict = {True: "success", False: "failure"}
     console.print(
@@ -65,11 +92,13 @@ def run(
 @app.command("eval")
 def evaluate(
     tasks: Annotated[list[str], Argument(help="Built-in tasks, suites or YAML task files.")],
-    orders: Annotated[str, Option(help="published, or names with commas between.")] = "published",
+    orders: Annotated[str, Option(help="published, all, a number of random ones, or names.")] = "published",
     trials: Annotated[int, Option(help="Episodes for each order.")] = 10,
     workers: WorkersOption = None,
     policy: PolicyOption = "stella",
     perception: PerceptionOption = "oracle",
+    disturb: DisturbOption = None,
+    ablate: AblateOption = None,
     seed: SeedOption = 0,
     out: RunOption = None,
 ) -> None:
@@ -81,6 +110,8 @@ def evaluate(
         trials=trials,
         policy=policy,
         perception=perception,
+        disturb=disturb,
+        ablate=ablate,
         seed=seed,
         workers=workers or default_workers(),
         out=out,

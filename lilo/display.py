@@ -10,7 +10,16 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from orchestrator.events import Backtracked, Event, Listener, SkillFailed, SkillPassed, Stage, StageStarted
+from orchestrator.events import (
+    Backtracked,
+    Event,
+    Listener,
+    SkillFailed,
+    SkillPassed,
+    SkillSkipped,
+    Stage,
+    StageStarted,
+)
 from skills.kinds import Skill
 
 console = Console(markup=False, highlight=False, emoji=False)
@@ -52,6 +61,8 @@ class SkillBoard:
                 self._states[position] = Text(stage, "yellow")
             case SkillPassed():
                 self._states[position] = Text("done", "green")
+            case SkillSkipped():
+                self._states[position] = Text("already done", "green")
             case SkillFailed(cause=cause):
                 self._states[position], self._notes[position] = Text("failed", "red"), cause
             case Backtracked(to=pick):

@@ -52,10 +52,10 @@ def make_drill(index: int, rng: np.random.Generator) -> tuple[Task, list[list[Sk
             "objects": {name: {"x": (0, 0), "y": (0.2 * i - 0.4,) * 2} for i, name in enumerate(names)},
             "zones": {"zone": {"x": (x, x + 0.1), "y": (y, y + 0.1)}},
             "open": [_DRAWER] if "wooden_cabinet_1" in names else [],
-            "orders": {"all": steps},
+            "orders": {"last": steps[-1:] if steps[-1].startswith("close") else steps[-2:]},  # a task needs a goal
         }
     )
-    skills = task.skills("all")
+    skills = list(map(task.parse, steps))
     starts = [(position, skill) for position, skill in enumerate(skills) if not skill.carried]
     return task, [skills[position : position + 1 + (skill.kind is Kind.PICK)] for position, skill in starts]
 

@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from lilo.bddl import to_bddl
+from lilo.disturbances import Disturbed
 from lilo.records import Episode, Trajectory, Trial
 from lilo.scoring import Scorer, strict_success
 from lilo.task import Task
 from orchestrator.events import Listener
-from orchestrator.machine import Orchestrator
+from orchestrator.machine import ABLATIONS, Orchestrator, Recovery
 from perception.poses import Array
 from robots.libero.oracle import Oracle
 from robots.libero.simulator import Simulator
@@ -45,7 +46,7 @@ def play(
 ) -> tuple[Episode, Trajectory]:
     """Run a trial. If `should_stop` turns true, it ends after that step with what it has achieved."""
     simulator, perception = world_for(trial.task)
-    started, skills = time.perf_counter(), trial.task.skills(trial.order)
+    started, skills = time.perf_counter(), trial.skills
     simulator.reset(trial.seed)
     states, actions, scorer = [simulator.state()], [], Scorer(simulator, skills)
 
@@ -56,12 +57,14 @@ def play(
             raise _Stopped
 
     strict = interrupted = False
+    robot = Disturbed(simulator, perception, skills, trial.disturb, trial.seed)
     try:
         with simulator.watched_by(record):
             simulator.settle()
-            executor = Executor(simulator, perception, guide, policy, trial.seed)
+            executor = Executor(robot, perception, guide, policy, trial.seed)
+            recovery = ABLATIONS[trial.ablate] if trial.ablate else Recovery.FULL
             with simulator.watched_by(scorer.on_step):
-                Orchestrator(skills, executor, [scorer.on_event, *listeners]).run()
+                Orchestrator(skills, executor, [scorer.on_event, robot.on_event, *listeners], recovery).run()
             strict = strict_success(simulator)
     except _Stopped:
         interrupted = True
@@ -77,6 +80,7 @@ def play(
         strict_success=strict,
         first_attempt_success=success and not scorer.failures,
         failures=scorer.failures,
+        faults=robot.faults,
         reaches=scorer.reaches,
         touching_reaches=scorer.touching_reaches,
         control_steps=len(actions),

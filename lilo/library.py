@@ -29,6 +29,13 @@ def find_tasks(names: Iterable[str | Path]) -> dict[str, Task]:
     return {name: read_task(path) for name, path in paths.items()}
 
 
+def find_task(name: str | Path) -> tuple[str, Task]:
+    tasks = find_tasks([name])
+    if len(tasks) > 1:
+        raise InputError(f"{name} is a suite. Evaluate it, or name one of its tasks: {', '.join(tasks)}.")
+    return tasks.popitem()
+
+
 def read_task(path: Path) -> Task:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 1024} KB for a task file. Split the task.")

@@ -3,7 +3,7 @@
 import importlib
 import sys
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,7 +48,7 @@ def load_policy(policy: str | Policy) -> tuple[Guide, Policy]:
     size = getattr(policy, "image_size", None)
     if not callable(getattr(policy, "act", None)) or not isinstance(size, int) or not 0 <= size <= MAX_IMAGE_SIZE:
         raise InputError(f"A policy needs a method `act(observation)` and an `image_size` from 0 to {MAX_IMAGE_SIZE}.")
-    return PoolGuide(Pool.load(SHIPPED)), policy
+    return _shipped_guide(), policy
 
 
 def check_policy(policy: str | Policy, tasks: Iterable[Task]) -> None:
@@ -68,6 +68,17 @@ def _load_named(name: str) -> tuple[Guide, Policy]:
     folder = SHIPPED if name == "stella" else Path(name).expanduser()
     if folder.is_dir():
         return _load_checkpoint(folder.resolve(), tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir())))
+    return load_policy(_import_policy(name))
+
+
+@cache
+def _shipped_guide() -> Guide:
+    return PoolGuide(Pool.load(SHIPPED))
+
+
+@cache
+def _import_policy(name: str) -> Policy:
+    """The object that "module:object" names, made once if it is a class."""
     module, _, attribute = name.partition(":")
     if not attribute.isidentifier() or not all(map(str.isidentifier, module.split("."))):
         error = unknown("policy", name, ["stella", "teacher"])
@@ -81,7 +92,7 @@ def _load_named(name: str) -> tuple[Guide, Policy]:
     if attribute not in members:
         raise unknown(f"object in {module}", attribute, [key for key in members if not key.startswith("_")])
     found = members[attribute]
-    return load_policy(found() if isinstance(found, type) else found)
+    return found() if isinstance(found, type) else found
 
 
 @lru_cache(maxsize=1)

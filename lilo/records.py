@@ -9,11 +9,12 @@ from statistics import fmean
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from lilo.errors import InputError
 from lilo.task import Task
 from orchestrator.events import SkillFailed
+from skills.kinds import Skill
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,25 @@ class Trial:
     name: str
     task: Task
     order: str
-    number: int
-    run_seed: int
+    skills: Sequence[Skill]
+    number: int = 0
+    run_seed: int = 0
+    disturb: str | None = None
+    ablate: str | None = None
 
     @property
     def seed(self) -> int:
         entropy = [self.run_seed, self.number, *self.order.encode()]
         return int(np.random.SeedSequence(entropy).generate_state(1)[0])
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A disturbance that was injected."""
+
+    kind: str
+    position: int  # of the skill whose object it struck
+    object: str
 
 
 class Episode(BaseModel):
@@ -42,6 +55,7 @@ class Episode(BaseModel):
     strict_success: bool
     first_attempt_success: bool
     failures: list[SkillFailed]
+    faults: list[Fault]
     reaches: int
     touching_reaches: int
     control_steps: int
@@ -59,12 +73,15 @@ class Trajectory:
     actions: np.ndarray  # (steps, 7)
 
 
-class Settings(BaseModel):
-    version: Literal[1] = 1
+@dataclass(frozen=True)
+class Settings:
     policy: str
     perception: str
     seed: int
+    disturb: str | None
+    ablate: str | None
     tasks: dict[str, Task]
+    version: Literal[1] = 1
 
 
 class RunFolder:
@@ -76,7 +93,7 @@ class RunFolder:
         if any((self.path / name).exists() for name in ("episodes.jsonl", "summary.json")):
             raise InputError(f"{self.path} already holds a run. Choose another --out folder, or delete it.")
         (self.path / "trajectories").mkdir(parents=True, exist_ok=True)
-        self._settings.write_text(settings.model_dump_json(indent=1), encoding="utf-8")
+        self._settings.write_bytes(TypeAdapter(Settings).dump_json(settings, indent=1))
 
     def add(self, episode: Episode, trajectory: Trajectory) -> None:
         np.savez(self._trajectory(episode), states=trajectory.states, actions=trajectory.actions)
@@ -91,7 +108,7 @@ class RunFolder:
             raise InputError(f"{self.path} has no episodes.jsonl. Give the --out folder of `lilo run` or `lilo eval`.")
         try:
             episodes = [Episode.model_validate_json(line) for line in self._episodes.read_bytes().splitlines()]
-            return Settings.model_validate_json(self._settings.read_bytes()), episodes
+            return TypeAdapter(Settings).validate_json(self._settings.read_bytes()), episodes
         except ValidationError as error:
             problem = error.errors()[0]
             raise InputError(

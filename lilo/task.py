@@ -1,14 +1,18 @@
 """The task format: a scene, and one or more orders of skills that reach the same goal."""
 
 import re
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from lilo.catalog import ARENAS, CATEGORIES, category_of
 from lilo.errors import InputError, choose, unknown
+from orchestrator.symbolic import Facts, InvalidPlan, Move, check
 from skills.kinds import JOINT_STATES, Kind, Skill
 
+RESERVED_ORDERS = ("published", "all", "random")
 Fact = tuple[str, ...]  # one of LIBERO's predicates, then its arguments
 _PREDICATES = {Kind.PLACE_IN: "in", Kind.PLACE_ON: "on", Kind.TURN_ON: "turnon", Kind.CLOSE: "close"}
 
@@ -79,16 +83,21 @@ class Task(_Strict):
                 raise InputError(f"{name!r} needs an instance number, as in '{name}_1'.")
             choose("kind of object", category_of(name), CATEGORIES)
         for name in (*self.unplaced, *self.zones):
-            if name in self.objects or name in self._parts():
-                raise InputError(f"{name!r} is declared twice. Rename or remove one.")
+            if name.removesuffix("_start") in self.objects or name in self._parts:
+                raise InputError(f"The name {name!r} is taken. Choose another.")
         for name, start in self.objects.items():
             if start.on and name not in self.movables:
                 raise InputError(f"{name!r} is a fixture. Give it `x` and `y`, not `on`.")
             if start.on:
                 supports = [part for part in self._wordings(Kind.PLACE_ON) if part != name and part not in self.zones]
                 choose("support", start.on, supports)
+                if start.on in self.movables[self.movables.index(name) :]:
+                    raise InputError(f"{name!r} starts on {start.on!r}. List it after that.")
         for name in self.open:
             choose("drawer", name, self._wordings(Kind.CLOSE))
+        for name in RESERVED_ORDERS:
+            if name in self.orders:
+                raise InputError(f"An order cannot be called {name!r}, which --orders uses. Rename it.")
         first, *others = self.orders
         for order in others or [first]:
             if set(self.goal(order)) != set(self.goal(first)):
@@ -100,20 +109,22 @@ class Task(_Strict):
         return [name for name in self.objects if not CATEGORIES[category_of(name)].fixture]
 
     def skills(self, order: str) -> list[Skill]:
-        skills: list[Skill] = []
-        held = None
-        for number, text in enumerate(self.orders[choose("order", order, self.orders)], 1):
+        return [skill for move in self.moves(order) for skill in move.skills]
+
+    def moves(self, order: str) -> list[Move]:
+        """An order, checked."""
+        skills = []
+        for number, text in enumerate(self.orders[order], 1):
             try:
-                skill = self._parse(text)
-                if skill.carried != held:
-                    raise InputError(f"The gripper holds {held}. Place it first." if held else "Pick the object first.")
+                skills.append(self.parse(text))
             except InputError as error:
-                raise InputError(f"Order {order!r}, step {number} ({text[:100]!r}): {error}") from None
-            held = skill.subject if skill.kind is Kind.PICK else None
-            skills.append(skill)
-        if held:
-            raise InputError(f"Order {order!r} ends with {held} in the gripper. Add a step that places it.")
-        return skills
+                raise InputError(f"In order {order!r}, step {number} ({text[:100]!r}): {error}") from None
+        supports = {name: start.on for name, start in self.objects.items() if start.on}
+        owners = {part: owner for part, (owner, _) in self._parts.items()} | {name: name for name in self.objects}
+        try:
+            return check(skills, Facts(owners, supports, self._wordings(Kind.CLOSE).keys() - set(self.open)))
+        except InvalidPlan as error:
+            raise InputError(f"In order {order!r}, {error}") from None
 
     def goal(self, order: str | None = None) -> list[Fact]:
         """What holds once an order is done: the last thing that it did to each object and joint."""
@@ -124,9 +135,11 @@ class Task(_Strict):
         """LIBERO's name for a zone of the table."""
         return f"{ARENAS[self.arena].table}_{zone}"
 
-    def _parts(self) -> dict[str, dict[Kind, str]]:
+    @cached_property
+    def _parts(self) -> dict[str, tuple[str, Mapping[Kind, str]]]:
+        """Each object's parts that a skill can name, with their owner and their wordings."""
         return {
-            f"{name}_{suffix}" if suffix else name: dict(wordings)
+            f"{name}_{suffix}" if suffix else name: (name, wordings)
             for name in self.objects
             for suffix, wordings in CATEGORIES[category_of(name)].parts.items()
         }
@@ -134,9 +147,9 @@ class Task(_Strict):
     def _wordings(self, kind: Kind) -> dict[str, str]:
         """What a kind of skill can be done to, or towards, with the words for each."""
         zones = dict.fromkeys(self.zones, "on the table") if kind is Kind.PLACE_ON else {}
-        return {name: words[kind] for name, words in self._parts().items() if kind in words} | zones
+        return {name: words[kind] for name, (_, words) in self._parts.items() if kind in words} | zones
 
-    def _parse(self, text: str) -> Skill:
+    def parse(self, text: str) -> Skill:
         verb, *names = text.lower().split() or [""]
         kind = Kind(choose("skill", verb, list(map(str, Kind))))
         places = kind in (Kind.PLACE_IN, Kind.PLACE_ON)

@@ -8,6 +8,7 @@ from skills.failures import Cause
 
 
 class Stage(StrEnum):
+    SURVEYING = "surveying"  # between skills: what still holds, and what holds already
     REACHING = "reaching"
     INTERACTING = "interacting"
     VERIFYING = "verifying"
@@ -25,6 +26,13 @@ class SkillPassed:
 
 
 @dataclass(frozen=True)
+class SkillSkipped:
+    """Its effect already held."""
+
+    position: int
+
+
+@dataclass(frozen=True)
 class SkillFailed:
     position: int
     stage: Stage
@@ -37,5 +45,5 @@ class Backtracked:
     to: int
 
 
-Event = StageStarted | SkillPassed | SkillFailed | Backtracked
+Event = StageStarted | SkillPassed | SkillSkipped | SkillFailed | Backtracked
 Listener = Callable[[Event], None]

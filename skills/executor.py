@@ -1,6 +1,7 @@
 """One robot carrying out attempts at skills: reach, interact, verify."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from skills.kinds import Skill
 from skills.policy import Policy
 from skills.reaching import Reacher
 from skills.situation import Situation
-from skills.verifiers import AT_REST, Verifier, verify
+from skills.verifiers import AT_REST, Verifier, achieved, verify
 from skills.ways import Guide, Way, rank
 
 _LET_GO = np.array([0, 0, 0, 0, 0, 0, OPEN])
@@ -53,6 +54,10 @@ class Executor:
     def verify(self, skill: Skill) -> None:
         if not self._done(skill):
             raise AttemptFailed(Cause.NOT_VERIFIED)
+
+    def achieved(self, skills: Sequence[Skill]) -> list[bool]:
+        scene = self._perception.scene()
+        return [achieved(skill, scene) for skill in skills]
 
     def _done(self, skill: Skill) -> bool:
         return self._verifier(skill, self._before, self.look())

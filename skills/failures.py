@@ -11,6 +11,7 @@ class Cause(StrEnum):
     OFF_COURSE = "off course"
     DROPPED = "dropped"
     NOT_VERIFIED = "not verified"
+    UNDONE = "undone"
 
 
 class AttemptFailed(Exception):

@@ -19,6 +19,7 @@ _RADIAN = 0.11  # the gripper moves this far in the time that it turns by a radi
 _SLOW = 0.1  # m/s
 _LOOKAHEAD = 0.034
 _OFF_COURSE = 0.05
+_SLIPPED = 0.01  # fingers that open this much, or close to under a third of their grasp, have lost it
 _PATHS_TRIED = 3
 _LOCKED = 0.2  # radians past a planning limit
 _UNLOCK_STEPS = 40
@@ -111,10 +112,12 @@ class Reacher:
     def _follow(self, poses: Pose, grip: float) -> None:
         """Chase a point that stays a little ahead of the gripper on the path."""
         lengths = np.concatenate([[0], np.cumsum(_separation(poses[:-1], poses[1:]))])
-        index = 0
+        index, grasp = 0, self._robot.gripper().opening
         for _ in range(40 + int(lengths[-1] / 0.005)):
             gripper = self._robot.gripper()
             pose = gripper.pose
+            if grip == CLOSE and not 0.3 * grasp < gripper.opening < grasp + _SLIPPED:
+                raise AttemptFailed(Cause.DROPPED)
             if _separation(pose, poses[-1]) < ARRIVED and np.linalg.norm(gripper.velocity[:3]) < _SLOW:
                 return
             gaps = _separation(pose, poses[index : np.searchsorted(lengths, lengths[index] + 3 * _LOOKAHEAD) + 1])

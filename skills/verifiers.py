@@ -18,18 +18,20 @@ Verifier = Callable[[Skill, Situation, Situation], bool]  # the skill, the start
 
 
 def verify(skill: Skill, before: Situation, now: Situation) -> bool:
-    scene, name = now.scene, skill.subject
-    if skill.kind in JOINT_STATES:
-        low, high = scene.joints[name].states[JOINT_STATES[skill.kind]]
-        return low < scene.joints[name].position < high and not now.touches(name)
-    position = scene.bodies[name].pose[:3, 3]
+    name, body = skill.subject, now.scene.bodies.get(skill.subject)
+    if skill.kind is Kind.PICK:
+        return now.scene.bodies[name].pose[2, 3] - before.scene.bodies[name].pose[2, 3] >= RISE and now.holds(name)
+    return (body is None or body.speed <= AT_REST) and achieved(skill, now.scene) and not now.touches(name)
+
+
+def achieved(skill: Skill, scene: Scene) -> bool:
+    """Whether the effect of a place or an articulation holds."""
     if skill.target is None:
-        return position[2] - before.scene.bodies[name].pose[2, 3] >= RISE and now.holds(name)
-    if scene.bodies[name].speed > AT_REST or now.touches(name):
-        return False
+        low, high = scene.joints[skill.subject].states[JOINT_STATES[skill.kind]]
+        return low < scene.joints[skill.subject].position < high
     if skill.kind is Kind.PLACE_IN:
-        return _inside(position, scene.regions[skill.target])
-    return _stands_on(scene, name, skill.target)
+        return _inside(scene.bodies[skill.subject].pose[:3, 3], scene.regions[skill.target])
+    return _stands_on(scene, skill.subject, skill.target)
 
 
 def _offset(position: Array, region: Region) -> Array:

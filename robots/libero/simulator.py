@@ -85,6 +85,13 @@ class Simulator:
             mujoco.mju_mat2Quat(quaternion, rotation.ravel())
         mujoco.mj_step1(self.model, self.data)
 
+    def put(self, name: str, pose: Pose) -> None:
+        """Set an object down at rest. For injecting a fault that the episode records; never for the robot's benefit."""
+        joint = self.data.joint(self.model.body_jntadr[self.roots[name]])
+        joint.qpos[:3], joint.qvel[:] = pose[:3, 3], 0
+        mujoco.mju_mat2Quat(joint.qpos[3:], pose[:3, :3].ravel())
+        mujoco.mj_step1(self.model, self.data)
+
     def checkpoint(self) -> Callable[[], None]:
         """A function that brings back this moment. For recording several takes; never for a scored episode."""
         kind = mujoco.mjtState.mjSTATE_INTEGRATION

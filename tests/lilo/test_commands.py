@@ -34,7 +34,11 @@ def episodes_in(folder):
         ("run two-mugs --policy .", "Cannot read"),
         ("run two-mugs --perception orcle", "Nearest valid names: oracle"),
         ("eval two-mugs --trails 3", "Unknown option '--trails'. Nearest valid names: --trials"),
-        ("eval two-mugs --trials 0", "Give 1 to"),
+        ("eval two-mugs --trials 0", "at least 1 trial"),
+        ("eval two-mugs --trials 1000000", "over the limit"),
+        ("eval organize-table --orders all", "Sample some"),
+        ("eval two-mugs --disturb dorp", "Nearest valid names: drop"),
+        ("run two-mugs --ablate recover", "Nearest valid names: recovery"),
         ("eval two-mugs --trials many", "--trials"),
         ("evl two-mugs", "eval"),
         ("export . --out x.h5 --format hdf5", "Nearest valid names: libero-hdf5"),
@@ -61,6 +65,12 @@ def test_a_skill_with_no_demonstration_is_refused_before_anything_moves(examples
 
 def test_tasks_lists_the_benchmark(command):
     assert re.search(r"organize-table\s+ultra-long\s+16", command("tasks").stdout)
+
+
+def test_plan_prints_an_order_and_counts_the_valid_ones(command):
+    printed = command("plan", "kitchen-organization", "--order", "random", "--seed", 1).stdout
+    assert printed.index("akita_black_bowl_2 plate_2") < printed.index("pick akita_black_bowl_3")
+    assert "Valid orders: 60" in printed
 
 
 def test_the_learned_policy_completes_a_task_and_the_run_is_saved(command, tmp_path):

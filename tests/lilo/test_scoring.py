@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lilo.episode import play
+from lilo.episode import play, world_for
 from lilo.records import Trial, summarise
 from orchestrator.machine import BUDGET
 from skills.reaching import Reacher
@@ -22,9 +22,9 @@ class Flawed(Teacher):
 
 @pytest.fixture
 def episode_of(kitchen_task):
-    def run(policy, steps):
-        task = kitchen_task.model_copy(update={"orders": kitchen_task.orders | {"part": steps}})
-        return play(Trial("kitchen", task, "part", 0, 0), policy, policy)[0]
+    def run(policy, steps, **options):
+        skills = list(map(kitchen_task.parse, steps))
+        return play(Trial("kitchen", kitchen_task, "part", skills, **options), policy, policy)[0]
 
     return run
 
@@ -82,3 +82,16 @@ def test_a_reach_that_hits_something_is_counted(episode_of, monkeypatch):
 
     monkeypatch.setattr(Reacher, "_follow", dive_first)
     assert episode_of(Teacher(), BOWL).touching_reaches == 1
+
+
+@pytest.mark.parametrize(("disturb", "cause"), [("drop", "dropped"), ("nudge", "not verified"), ("undo", "undone")])
+def test_a_disturbance_is_recorded_and_repaired_unless_recovery_is_ablated(episode_of, kitchen_task, disturb, cause):
+    cheese = ["pick cream_cheese_1", "place_in cream_cheese_1 basket_1_contain_region"]
+    episode = episode_of(Teacher(), cheese, disturb=disturb)
+    assert [(fault.kind, fault.object) for fault in episode.faults] == [(disturb, "cream_cheese_1")]
+    assert episode.failures[0].cause == cause
+    assert episode.success
+    assert world_for(kitchen_task)[0].env._eval_predicate(("in", "cream_cheese_1", "basket_1_contain_region"))
+
+    episode_of(Teacher(), cheese, disturb=disturb, ablate="recovery")
+    assert not world_for(kitchen_task)[0].env._eval_predicate(("in", "cream_cheese_1", "basket_1_contain_region"))
