@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,13 +13,16 @@ from lilo.errors import InputError, choose
 from lilo.library import find_task, find_tasks
 from lilo.orders import many_orders, one_order
 from lilo.parallel import run_jobs
+from lilo.plugins import load_kinds
 from lilo.policies import check_policy, load_policy
 from lilo.records import Episode, RunFolder, Settings, Trajectory, Trial, summarise
 from orchestrator.machine import ABLATIONS
+from skills.kinds import Skill, SkillKind
 from skills.policy import Policy
 
 PERCEPTIONS = ["oracle"]
-DISTURBANCES = ["drop", "nudge", "undo"]
+DISTURBANCES = ["drop", "nudge", "undo", "pose-noise"]
+MAX_REPLANS = 10
 MAX_EPISODES = 100_000
 
 
@@ -31,6 +34,8 @@ def run(
     perception: str = "oracle",
     disturb: str | None = None,
     ablate: str | None = None,
+    replans: int = 0,
+    skills: Sequence[str | SkillKind] = (),
     seed: int = 0,
     out: str | Path | None = None,
     video: bool = True,
@@ -40,9 +45,12 @@ def run(
 
     With `out`, the record and a video are saved there, even after Ctrl-C. `show` turns on the live display.
     """
-    name, definition = find_task(task)
-    trial = Trial(name, definition, *one_order(name, definition, order, seed), 0, seed, disturb, ablate)
-    folder = _prepare(Settings(_label(policy), perception, seed, disturb, ablate, {name: definition}), policy, out)
+    kinds = load_kinds(skills)
+    name, definition = find_task(task, kinds)
+    chosen = one_order(name, definition, order, seed, kinds)
+    trial = Trial(name, definition, *chosen, 0, seed, disturb, ablate, replans, kinds)
+    settings = Settings(_label(policy), perception, seed, disturb, ablate, replans, {name: definition})
+    folder = _prepare(settings, policy, trial.skills, out)
     from lilo.episode import play, world_for
     from lilo.video import write_video
 
@@ -69,6 +77,8 @@ def evaluate(
     perception: str = "oracle",
     disturb: str | None = None,
     ablate: str | None = None,
+    replans: int = 0,
+    skills: Sequence[str | SkillKind] = (),
     seed: int = 0,
     workers: int = 1,
     out: str | Path | None = None,
@@ -84,16 +94,19 @@ def evaluate(
         raise InputError("Name at least one task or suite, such as 'benchmark'.")
     if trials < 1 or workers < 1:
         raise InputError(f"Give at least 1 trial and 1 worker, not {trials} and {workers}.")
-    found = find_tasks(tasks)
+    kinds = load_kinds(skills)
+    found = find_tasks(tasks, kinds)
     configurations = [
         (name, task, *order)
         for name, task in found.items()
-        for order in many_orders(name, task, str(orders), seed).items()
+        for order in many_orders(name, task, str(orders), seed, kinds).items()
     ]
     if trials * len(configurations) > MAX_EPISODES:
         raise InputError(f"That is over the limit of {MAX_EPISODES} episodes a run. Ask for fewer trials or orders.")
-    jobs = [Trial(*each, number, seed, disturb, ablate) for each in configurations for number in range(trials)]
-    folder = _prepare(Settings(_label(policy), perception, seed, disturb, ablate, found), policy, out)
+    options = seed, disturb, ablate, replans, kinds
+    jobs = [Trial(*each, number, *options) for each in configurations for number in range(trials)]
+    settings = Settings(_label(policy), perception, seed, disturb, ablate, replans, found)
+    folder = _prepare(settings, policy, [skill for *_, steps in configurations for skill in steps], out)
     episodes = []
     try:
         with closing(run_jobs(partial(_play, policy), jobs, workers)) as results:
@@ -116,7 +129,9 @@ def _play(policy: str | Policy, trial: Trial) -> tuple[Episode, Trajectory]:
     return play(trial, *load_policy(policy))
 
 
-def _prepare(settings: Settings, policy: str | Policy, out: str | Path | None) -> RunFolder | None:
+def _prepare(
+    settings: Settings, policy: str | Policy, skills: Sequence[Skill], out: str | Path | None
+) -> RunFolder | None:
     """Check everything that can be checked before the robot moves, and only then make the run's folder."""
     choose("perception", settings.perception, PERCEPTIONS)
     if settings.disturb is not None:
@@ -125,7 +140,9 @@ def _prepare(settings: Settings, policy: str | Policy, out: str | Path | None) -
         choose("ablation", settings.ablate, ABLATIONS)
     if settings.seed < 0:
         raise InputError(f"The seed must be 0 or more, not {settings.seed}.")
-    check_policy(policy, settings.tasks.values())
+    if not 0 <= settings.replans <= MAX_REPLANS:
+        raise InputError(f"Allow 0 to {MAX_REPLANS} replans, not {settings.replans}.")
+    check_policy(policy, skills)
     if out is None:
         return None
     folder = RunFolder(Path(out).expanduser())

@@ -15,6 +15,7 @@ from lilo.errors import InputError, choose, unknown
 from lilo.library import BUILT_IN, SUITES, find_task, find_tasks
 from lilo.orders import one_order, orderings
 from lilo.parallel import default_workers
+from lilo.plugins import load_kinds
 from lilo.policies import check_policy
 from robots.interface import SetupError
 from skills.policy import PolicyError
@@ -24,9 +25,11 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, help="Lo
 
 PolicyOption = Annotated[str, Option(help="stella, teacher, a checkpoint folder, or module:object.")]
 PerceptionOption = Annotated[str, Option(help="oracle: the simulator's true poses and masks.")]
-DisturbOption = Annotated[str | None, Option(help="Inject one fault an episode: drop, nudge or undo.")]
+DisturbOption = Annotated[str | None, Option(help="Inject one fault an episode: drop, nudge, undo or pose-noise.")]
+ReplansOption = Annotated[int, Option(help="How often to ask for a new plan once a skill has spent its attempts.")]
+SkillsOption = Annotated[list[str] | None, Option("--skill", help="A kind of skill of your own, as module:object.")]
 AblateOption = Annotated[str | None, Option(help="recovery: one attempt only. backtracking: naive retries.")]
-TaskArgument = Annotated[str, Argument(help="A built-in task or a YAML task file.")]
+TaskArgument = Annotated[str, Argument(help="A built-in task, a YAML task file or a .bddl file.")]
 OrderOption = Annotated[str | None, Option(help="One of the task's orders, or random.", show_default="its first")]
 SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 RunOption = Annotated[Path | None, Option(help="The folder to save to.", show_default="a new one in runs/")]
@@ -34,24 +37,25 @@ WorkersOption = Annotated[int | None, Option(min=1, max=256, help="Processes.", 
 
 
 @app.command("tasks")
-def list_tasks() -> None:
+def list_tasks(suite: Annotated[str | None, Argument(help="A suite.", show_default="lilo's own tasks")] = None) -> None:
     """List the built-in tasks and suites."""
-    listing = table("task", "suite", "skills", "orders")
-    for name, task in find_tasks(BUILT_IN).items():
-        length = len(next(iter(task.orders.values())))
-        listing.add_row(name, BUILT_IN[name].parent.name, str(length), ", ".join(task.orders))
+    listing = table("task", "skills", "orders")
+    listing.columns[0].overflow = "fold"
+    for name, task in find_tasks([choose("suite", suite, SUITES)] if suite else BUILT_IN).items():
+        listing.add_row(name, str(len(next(iter(task.orders.values())))), ", ".join(task.orders))
     console.print(listing, f"Suites: {', '.join(SUITES)}")
 
 
 @app.command()
-def plan(task: TaskArgument, order: OrderOption = None, seed: SeedOption = 0) -> None:
+def plan(task: TaskArgument, order: OrderOption = None, own: SkillsOption = None, seed: SeedOption = 0) -> None:
     """Check a task and print one order of its skills, without running it."""
-    name, definition = find_task(task)
-    order, skills = one_order(name, definition, order, seed)
+    kinds = load_kinds(own or ())
+    name, definition = find_task(task, kinds)
+    order, skills = one_order(name, definition, order, seed, kinds)
     steps = table("", "skill", title=f"{name}, {order}")
     for number, skill in enumerate(skills, 1):
         steps.add_row(str(number), str(skill))
-    console.print(steps, f"Valid orders: {orderings(name, definition).count:,}")
+    console.print(steps, f"Valid orders: {orderings(name, definition, kinds).count:,}")
 
 
 @app.command()
@@ -62,6 +66,8 @@ def run(
     perception: PerceptionOption = "oracle",
     disturb: DisturbOption = None,
     ablate: AblateOption = None,
+    replans: ReplansOption = 0,
+    own: SkillsOption = None,
     seed: SeedOption = 0,
     out: RunOption = None,
     video: Annotated[bool, Option(help="Save a video of the episode.")] = True,
@@ -75,6 +81,8 @@ def run(
         perception=perception,
         disturb=disturb,
         ablate=ablate,
+        replans=replans,
+        skills=own or (),
         seed=seed,
         out=out,
         video=video,
@@ -91,7 +99,7 @@ def run(
 
 @app.command("eval")
 def evaluate(
-    tasks: Annotated[list[str], Argument(help="Built-in tasks, suites or YAML task files.")],
+    tasks: Annotated[list[str], Argument(help="Built-in tasks, suites, YAML task files or .bddl files.")],
     orders: Annotated[str, Option(help="published, all, a number of random ones, or names.")] = "published",
     trials: Annotated[int, Option(help="Episodes for each order.")] = 10,
     workers: WorkersOption = None,
@@ -99,6 +107,8 @@ def evaluate(
     perception: PerceptionOption = "oracle",
     disturb: DisturbOption = None,
     ablate: AblateOption = None,
+    replans: ReplansOption = 0,
+    own: SkillsOption = None,
     seed: SeedOption = 0,
     out: RunOption = None,
 ) -> None:
@@ -112,6 +122,8 @@ def evaluate(
         perception=perception,
         disturb=disturb,
         ablate=ablate,
+        replans=replans,
+        skills=own or (),
         seed=seed,
         workers=workers or default_workers(),
         out=out,
@@ -176,7 +188,7 @@ def bench(
 ) -> None:
     """Time a step, a reset and a whole episode, side by side with stock LIBERO."""
     found = find_tasks(tasks or ["benchmark"])
-    check_policy(policy, found.values())
+    check_policy(policy, [skill for name, task in found.items() for skill in one_order(name, task, None, seed)[1]])
     from lilo import bench
 
     timings = list(progress_bar(bench.bench(found, policy, seed), len(found), "tasks"))

@@ -10,10 +10,12 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from lilo.task import MAX_SKILLS
 from orchestrator.events import (
     Backtracked,
     Event,
     Listener,
+    Replanned,
     SkillFailed,
     SkillPassed,
     SkillSkipped,
@@ -47,15 +49,28 @@ class SkillBoard:
     """The skills of an episode, with their attempts and recoveries."""
 
     def __init__(self, title: str, skills: Sequence[Skill]) -> None:
-        self._title, self._skills, self._current = title, skills, 0
-        self._states = [Text("setting up", "dim"), *(Text() for _ in skills[1:])]
-        self._attempts = [0] * len(skills)
-        self._notes = [""] * len(skills)
-        self.most_rows = len(skills)
+        self._title, self.most_rows = title, MAX_SKILLS
+        self._skills: list[Skill] = []
+        self._states: list[Text] = []
+        self._attempts: list[int] = []
+        self._notes: list[str] = []
+        self._add(skills, "setting up")
+
+    def _add(self, skills: Sequence[Skill], state: str) -> None:
+        self._first = self._current = len(self._skills)
+        self._states += [Text(state * (index == 0), "dim") for index in range(len(skills))]
+        self._attempts += [0] * len(skills)
+        self._notes += [""] * len(skills)
+        self._skills += skills
 
     def on_event(self, event: Event) -> None:
-        position = self._current = event.position
+        if isinstance(event, Replanned):
+            self._add(event.skills, "new plan")
+            return
+        position = self._current = self._first + event.position
         match event:
+            case StageStarted(skill=skill) if skill is not self._skills[position]:
+                self._states[position] = Text(f"first: {skill.instruction}", "yellow")
             case StageStarted(stage=stage):
                 self._attempts[position] += stage is Stage.REACHING
                 self._states[position] = Text(stage, "yellow")
@@ -66,7 +81,7 @@ class SkillBoard:
             case SkillFailed(cause=cause):
                 self._states[position], self._notes[position] = Text("failed", "red"), cause
             case Backtracked(to=pick):
-                self._notes[position] += f", back to {pick + 1}"
+                self._notes[position] += f", back to {self._first + pick + 1}"
 
     def __rich__(self) -> Table:
         board = table("", "skill", "state", "attempts", "last recovery", title=self._title)
@@ -88,7 +103,7 @@ def skill_display(title: str, skills: Sequence[Skill], show: bool) -> Iterator[L
         try:
             yield board.on_event
         finally:
-            board.most_rows = len(skills)
+            board.most_rows = MAX_SKILLS
 
 
 def summary_table(summary: dict[str, Any]) -> Table:

@@ -1,17 +1,18 @@
-"""One seeded fault per episode, to measure recovery. These are the only things but the robot that move an object."""
+"""Seeded faults, to measure recovery. These are the only things but the robot that move an object."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from lilo.records import Fault
-from orchestrator.events import Event, SkillPassed, Stage, StageStarted
+from orchestrator.events import Event, Replanned, SkillPassed, Stage, StageStarted
 from perception.boxes import clearance, moved
+from perception.noise import Misjudging
 from perception.poses import UP, Array, Pose, invert, shifted, turn
 from perception.scene import Perception
 from robots.interface import OPEN, Arm, GripperState
 from robots.libero.simulator import Simulator
-from skills.kinds import Kind, Skill
+from skills.kinds import Skill
 
 _NUDGE = 0.04
 _SLIP_STEPS = 10
@@ -28,12 +29,11 @@ class Disturbed:
         self._starts: dict[str, Pose] = {}
         self._step, self._slipping = 0, range(0)
         self.faults: list[Fault] = []
+        self.perception = Misjudging(truth) if kind == "pose-noise" else truth
         candidates = [
-            position
-            for position, skill in enumerate(skills)
-            if (skill.kind is Kind.PICK if kind == "nudge" else skill.carried)
+            position for position, skill in enumerate(skills) if (skill.picks if kind == "nudge" else skill.carried)
         ]
-        self._position = int(rng.choice(candidates)) if kind and candidates else None
+        self._position = int(rng.choice(candidates)) if kind not in (None, "pose-noise") and candidates else None
         if kind == "undo" and self._position is not None:
             # Any time until another skill builds on the result, or moves the object again.
             subject, target = skills[self._position].subject, skills[self._position].target
@@ -56,14 +56,26 @@ class Disturbed:
         self._step += 1
 
     def on_event(self, event: Event) -> None:
+        if isinstance(event, Replanned):  # positions now mean something else
+            self._position = None
+        if (
+            isinstance(self.perception, Misjudging)
+            and isinstance(event, StageStarted)
+            and event.stage is Stage.REACHING
+        ):
+            name = event.skill.target if event.skill.carried else event.skill.subject
+            if owner := self._truth.scene().owner(str(name)):
+                self.perception.misjudge(owner, self._rng)
+                self.faults.append(Fault("pose-noise", event.position, owner))
         if self._position is None or self.faults:
             return
-        name = self._skills[self._position].subject
+        skill = self._skills[self._position]
+        name = skill.subject
         self._starts.setdefault(name, self._simulator.pose(name))  # at the first event, once the scene has settled
-        if self._kind == "drop" and event == StageStarted(self._position, Stage.REACHING):
+        if self._kind == "drop" and event == StageStarted(self._position, Stage.REACHING, skill):
             start = self._step + int(self._rng.integers(8))
             self._slipping = range(start, start + _SLIP_STEPS)
-        elif self._kind == "nudge" and event == StageStarted(self._position, Stage.INTERACTING):
+        elif self._kind == "nudge" and event == StageStarted(self._position, Stage.INTERACTING, skill):
             self._displace(name, self._around(self._simulator.pose(name)))
         elif self._kind == "undo" and event == SkillPassed(self._moment):
             self._displace(name, np.concatenate([self._starts[name][None], self._around(self._starts[name])]))

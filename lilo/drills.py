@@ -3,11 +3,12 @@
 import numpy as np
 
 from lilo.catalog import ARENAS
+from lilo.sequences import parse_skill
 from lilo.task import Task
 from perception.boxes import corners
 from perception.poses import UP, turn
 from perception.scene import Scene
-from skills.kinds import Kind, Skill
+from skills.kinds import Skill
 
 _BASKET, _DRAWER = "basket_1_contain_region", "wooden_cabinet_1_bottom_region"
 
@@ -48,16 +49,15 @@ def make_drill(index: int, rng: np.random.Generator) -> tuple[Task, list[list[Sk
         {
             "version": 1,
             "instruction": "practise",
-            "arena": list(ARENAS)[index // DRILL_COUNT % len(ARENAS)],
+            "arena": list(ARENAS)[index // DRILL_COUNT % 2],
             "objects": {name: {"x": (0, 0), "y": (0.2 * i - 0.4,) * 2} for i, name in enumerate(names)},
             "zones": {"zone": {"x": (x, x + 0.1), "y": (y, y + 0.1)}},
-            "open": [_DRAWER] if "wooden_cabinet_1" in names else [],
-            "orders": {"last": steps[-1:] if steps[-1].startswith("close") else steps[-2:]},  # a task needs a goal
+            "start": [f"open {_DRAWER}"] if "wooden_cabinet_1" in names else [],
         }
     )
-    skills = list(map(task.parse, steps))
+    skills = [parse_skill(step, task.layout) for step in steps]
     starts = [(position, skill) for position, skill in enumerate(skills) if not skill.carried]
-    return task, [skills[position : position + 1 + (skill.kind is Kind.PICK)] for position, skill in starts]
+    return task, [skills[position : position + 1 + skill.picks] for position, skill in starts]
 
 
 def random_layout(scene: Scene, base: np.ndarray, rng: np.random.Generator) -> dict[str, tuple[float, float, float]]:

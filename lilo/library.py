@@ -1,73 +1,95 @@
-"""Finding tasks: built-in ones, suites of them, and users' files."""
+"""Finding tasks: built-in ones, LIBERO's, suites of them, and users' files."""
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 
+from lilo.bddl import from_bddl
 from lilo.errors import InputError, unknown
+from lilo.sequences import complete
+from lilo.standard import STEP_LIMITS, sentence, standard_tasks
 from lilo.task import Task
+from skills.builtin import KINDS, Kinds
 
 MAX_FILE_BYTES = 128 * 1024
 
-_FILES = sorted((Path(__file__).parent / "builtin").glob("*/*.yaml"))
-BUILT_IN = {path.stem: path for path in _FILES}
-SUITES = {"benchmark": list(BUILT_IN)} | {
-    suite: [path.stem for path in _FILES if path.parent.name == suite]
-    for suite in (path.parent.name for path in _FILES)
-}
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*/*.yaml"))}
+_BENCHMARK = ("libero-long-plus-plus", "ultra-long")
+SUITES = ("benchmark", *_BENCHMARK, *STEP_LIMITS)
 
 
-def find_tasks(names: Iterable[str | Path]) -> dict[str, Task]:
+def find_tasks(names: Iterable[str | Path], kinds: Kinds = KINDS) -> dict[str, Task]:
     """The tasks that built-in names, suites and file paths stand for, by name."""
     paths: dict[str, Path] = {}
-    for name in names:
-        for path in _paths(str(name)):
-            if paths.setdefault(path.stem, path).resolve() != path.resolve():
-                raise InputError(f"Two different tasks are called {path.stem!r}. Rename {path}.")
-    return {name: read_task(path) for name, path in paths.items()}
+    for wanted in names:
+        for name, path in _paths(str(wanted)).items():
+            if paths.setdefault(name, path).resolve() != path.resolve():
+                raise InputError(f"Two different tasks are called {name!r}. Rename {path}.")
+    tasks = {name: read_task(path, kinds) for name, path in paths.items()}
+    for name in tasks:
+        if paths[name] == standard_tasks().get(name):
+            tasks[name] = tasks[name].model_copy(update={"instruction": sentence(name), "initial_states": name})
+    return tasks
 
 
-def find_task(name: str | Path) -> tuple[str, Task]:
-    tasks = find_tasks([name])
-    if len(tasks) > 1:
-        raise InputError(f"{name} is a suite. Evaluate it, or name one of its tasks: {', '.join(tasks)}.")
-    return tasks.popitem()
+def find_task(name: str | Path, kinds: Kinds = KINDS) -> tuple[str, Task]:
+    if name in SUITES:
+        raise InputError(f"{name} is a suite. Evaluate it, or name one of the tasks that `lilo tasks {name}` lists.")
+    return find_tasks([name], kinds).popitem()
 
 
-def read_task(path: Path) -> Task:
+def read_task(path: Path, kinds: Kinds = KINDS) -> Task:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 1024} KB for a task file. Split the task.")
     try:
-        document = YAML(typ="safe", pure=True).load(path.read_bytes())
-    except (YAMLError, ValueError, TypeError) as error:
-        line = f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
-        problem = " ".join(str(getattr(error, "problem", error)).split())[:200]
-        raise InputError(f"{path}{line}: {problem}. Fix the YAML, and save it as UTF-8.") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply. A task file has four levels.") from None
-    if not isinstance(document, dict):
-        raise InputError(f"{path} is not a task file. It needs keys such as `objects` and `orders`: see docs/tasks.md.")
-    try:
-        return Task.model_validate(document)
+        document = _read_bddl(path) if path.suffix.lower() == ".bddl" else _read_yaml(path)
+        if "initial_states" in document:
+            raise InputError("`initial_states` belongs to LIBERO's own tasks. Remove it.")
+        return complete(Task.model_validate(document), kinds)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         place = ".".join(str(part) for part in first["loc"] if part != "[key]")
-        raise InputError(
-            f"{path}: {place + ': ' if place else ''}{first['msg'].removeprefix('Value error, ')}"
-        ) from None
+        problem = f"{place + ': ' if place else ''}{first['msg'].removeprefix('Value error, ')}"
+    except InputError as error:
+        problem = str(error)
+    raise InputError(f"{path}: {problem}")
 
 
-def _paths(name: str) -> list[Path]:
-    if name in SUITES or name in BUILT_IN:
-        return [BUILT_IN[task] for task in SUITES.get(name, [name])]
+def _read_bddl(path: Path) -> dict[str, Any]:
+    try:
+        return from_bddl(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError("It is not UTF-8. Save it as that.") from None
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        document = YAML(typ="safe", pure=True).load(path.read_bytes())
+    except (YAMLError, ValueError, TypeError) as error:
+        line = f"line {mark.line + 1}: " if (mark := getattr(error, "problem_mark", None)) else ""
+        problem = " ".join(str(getattr(error, "problem", error)).split())[:200]
+        raise InputError(f"{line}{problem}. Fix the YAML, and save it as UTF-8.") from None
+    except RecursionError:
+        raise InputError("It is nested too deeply. A task file has four levels.") from None
+    if not isinstance(document, dict):
+        raise InputError("It is not a task file. It needs keys such as `objects` and `goal`: see docs/tasks.md.")
+    return document
+
+
+def _paths(name: str) -> dict[str, Path]:
+    known = BUILT_IN | standard_tasks()
+    if name in known:
+        return {name: known[name]}
+    if name in SUITES:
+        folders = _BENCHMARK if name == "benchmark" else [name]
+        return {task: path for task, path in known.items() if path.parent.name.replace("_", "-") in folders}
     path = Path(name).expanduser()
-    if path.suffix.lower() == ".bddl":
-        raise InputError(f"{path} has a goal but no order of skills. Write it as a YAML task: see docs/tasks.md.")
     if path.is_file():
-        return [path]
-    if path.suffix:
-        siblings = [str(other) for other in path.parent.glob("*.y*ml")]
+        return {path.stem: path}
+    if path.suffix.lower() in (".yaml", ".yml", ".bddl"):
+        siblings = [str(other) for other in path.parent.glob(f"*{path.suffix}")]
         raise unknown("task file", name, siblings or BUILT_IN)
-    raise unknown("task", name, [*BUILT_IN, *SUITES])
+    raise unknown("task", name, [*known, *SUITES])

@@ -1,7 +1,5 @@
 """What `--policy` names: the teacher, a StellaVLA checkpoint, or a user's own object."""
 
-import importlib
-import sys
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
@@ -10,10 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lilo.errors import InputError, unknown
+from lilo.plugins import import_object, is_reference
 from lilo.retrieval import PoolGuide
-from lilo.task import Task
 from perception.poses import Array
 from robots.interface import GripperState
+from skills.kinds import Skill
 from skills.policy import Observation, Policy
 from skills.teacher.expert import Teacher
 from skills.ways import Guide
@@ -51,11 +50,11 @@ def load_policy(policy: str | Policy) -> tuple[Guide, Policy]:
     return _shipped_guide(), policy
 
 
-def check_policy(policy: str | Policy, tasks: Iterable[Task]) -> None:
-    """Refuse a policy that does not load, or that has no demonstration for one of the tasks' skills."""
+def check_policy(policy: str | Policy, skills: Iterable[Skill]) -> None:
+    """Refuse a policy that does not load, or that has no demonstration for one of the skills."""
     guide, _ = load_policy(policy)
     if isinstance(guide, PoolGuide):
-        for skill in (skill for task in tasks for order in task.orders for skill in task.skills(order)):
+        for skill in skills:
             if not guide.pool.retrieve(skill.instruction):
                 error = unknown("instruction", skill.instruction, guide.pool.instructions)
                 raise InputError(f"The policy has no demonstration for `{skill}`. {error} Or use --policy teacher.")
@@ -79,20 +78,10 @@ def _shipped_guide() -> Guide:
 @cache
 def _import_policy(name: str) -> Policy:
     """The object that "module:object" names, made once if it is a class."""
-    module, _, attribute = name.partition(":")
-    if not attribute.isidentifier() or not all(map(str.isidentifier, module.split("."))):
+    if not is_reference(name):
         error = unknown("policy", name, ["stella", "teacher"])
         raise InputError(f"{error} A checkpoint folder or module:object works too.")
-    if "" not in sys.path:
-        sys.path.append("")  # the user's own file, in the working folder
-    try:
-        members = vars(importlib.import_module(module))
-    except ImportError as error:
-        raise InputError(f"Cannot import the policy's module {module!r}: {error}. Run from its folder.") from None
-    if attribute not in members:
-        raise unknown(f"object in {module}", attribute, [key for key in members if not key.startswith("_")])
-    found = members[attribute]
-    return found() if isinstance(found, type) else found
+    return import_object(name)
 
 
 @lru_cache(maxsize=1)

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
@@ -14,6 +14,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from lilo.errors import InputError
 from lilo.task import Task
 from orchestrator.events import SkillFailed
+from skills.builtin import KINDS, Kinds
 from skills.kinds import Skill
 
 
@@ -27,6 +28,8 @@ class Trial:
     run_seed: int = 0
     disturb: str | None = None
     ablate: str | None = None
+    replans: int = 0
+    kinds: Kinds = field(default_factory=lambda: KINDS)
 
     @property
     def seed(self) -> int:
@@ -55,6 +58,7 @@ class Episode(BaseModel):
     strict_success: bool
     first_attempt_success: bool
     failures: list[SkillFailed]
+    replans: list[list[str]]  # the skills of each plan that replaced a failed one
     faults: list[Fault]
     reaches: int
     touching_reaches: int
@@ -80,6 +84,7 @@ class Settings:
     seed: int
     disturb: str | None
     ablate: str | None
+    replans: int
     tasks: dict[str, Task]
     version: Literal[1] = 1
 

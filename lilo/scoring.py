@@ -4,73 +4,88 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lilo.task import effect
-from orchestrator.events import Event, SkillFailed, SkillSkipped, Stage, StageStarted
+from lilo.bddl import LIBERO_PREDICATES, in_libero_terms
+from lilo.task import Task
+from orchestrator.events import Event, Replanned, SkillFailed, SkillSkipped, Stage, StageStarted
+from orchestrator.planner import achievers
 from perception.poses import Array
+from perception.scene import Perception
 from robots.libero.simulator import Simulator
-from skills.kinds import Kind, Skill
+from skills.builtin import Kinds
+from skills.kinds import Skill
 
 
 class Scorer:
     """Follows the paper's protocol: the current skill's loosened predicate is tested after each policy step."""
 
-    def __init__(self, simulator: Simulator, skills: Sequence[Skill]) -> None:
-        self._simulator, self._skills = simulator, skills
-        self._current = StageStarted(0, Stage.REACHING)
+    def __init__(self, simulator: Simulator, truth: Perception, task: Task, skills: Sequence[Skill]) -> None:
+        self._simulator, self._truth, self._task, self._skills = simulator, truth, task, skills
+        self._current: StageStarted | None = None
         self._start_height = 0.0
         self._reach_steps = 0
         self.passed = 0  # skills passed in order; backtracking never lowers it
         self.failures: list[SkillFailed] = []
+        self.replans: list[list[str]] = []  # the protocol's trial ends at the first
         self.reaches = self.touching_reaches = 0
 
     def on_event(self, event: Event) -> None:
-        if isinstance(event, SkillFailed):
-            self.failures.append(event)
-        if isinstance(event, SkillSkipped):  # the verifiers are stricter than the published predicates
-            self.passed += event.position == self.passed
-        if self._reach_steps:
+        if self._current and self._reach_steps:
             self.reaches += 1
-            self.touching_reaches += self._touched_something()
-            self._reach_steps = 0
-        if isinstance(event, StageStarted):
-            self._current, skill = event, self._skills[event.position]
-            self._simulator.touched[:] = False
-            if skill.kind is Kind.PICK and event.stage is Stage.INTERACTING:
-                self._start_height = self._simulator.pose(skill.subject)[2, 3]
+            self.touching_reaches += self._touched_something(self._current.skill)
+        self._current, self._reach_steps = None, 0
+        match event:
+            case SkillFailed():
+                self.failures.append(event)
+            case SkillSkipped(position) if not self.replans:  # the verifiers are stricter than the published predicates
+                self.passed += position == self.passed
+            case Replanned(skills):
+                self.replans.append(list(map(str, skills)))
+            case StageStarted(_, stage, skill):
+                self._current = event
+                self._simulator.touched[:] = False
+                if skill.picks and stage is Stage.INTERACTING:
+                    self._start_height = self._simulator.pose(skill.subject)[2, 3]
 
     def on_step(self, action: Array) -> None:
-        if self._current.stage is Stage.REACHING:
+        if (current := self._current) is None:
+            return
+        if current.stage is Stage.REACHING:
             self._reach_steps += 1
-        elif self._current.position == self.passed:
-            self.passed += self._published(self._skills[self.passed])
+        elif not self.replans and current.position == self.passed and current.skill is self._skills[self.passed]:
+            self.passed += self._published(current.skill)
 
-    def _touched_something(self) -> bool:
+    def strict_success(self, kinds: Kinds) -> bool:
+        """Open the gripper, let the scene come to rest, and ask stock LIBERO's goal check.
+
+        A part of the goal that LIBERO has no predicate for is judged by its skill's own test.
+        """
+        self._simulator.rest()
+        others = (fact for fact in self._task.goal_facts if fact[0] not in LIBERO_PREDICATES)
+        tests = (achievers(fact, self._task.layout, kinds)[0].achieved(self._truth.scene()) for fact in others)
+        return bool(self._simulator.env._check_success()) and all(tests)
+
+    def _touched_something(self, skill: Skill) -> bool:
         """Whether the robot, or what it carries, met anything else at any physics substep of the reach."""
-        simulator, carried = self._simulator, self._skills[self._current.position].carried
-        moving = [simulator.robot_root, *([simulator.roots[carried]] if carried else [])]
+        simulator = self._simulator
+        moving = [simulator.robot_root, *([simulator.roots[skill.carried]] if skill.carried else [])]
         return bool(np.delete(simulator.touched[moving], moving, axis=1).any())
 
     def _published(self, skill: Skill) -> bool:
-        simulator, env = self._simulator, self._simulator.env
-        if skill.kind is Kind.CLOSE:
+        simulator, env, predicate = self._simulator, self._simulator.env, skill.kind.predicate
+        if predicate == "close" and skill.subject in env.object_sites_dict:
             (joint,) = env.object_sites_dict[skill.subject].joints
             return bool(simulator.data.joint(joint).qpos[0] > -0.02)
-        position = simulator.pose(skill.subject)[:3, 3]
-        if skill.kind is Kind.PICK:
-            return bool(position[2] - self._start_height >= 0.03)
-        if skill.kind is Kind.PLACE_IN:
+        if skill.picks:
+            return bool(simulator.pose(skill.subject)[2, 3] - self._start_height >= 0.03)
+        if predicate == "in":
             site = simulator.data.site(skill.target)
             half_size = abs(site.xmat.reshape(3, 3) @ env.object_sites_dict[skill.target].size)
-            offset = position - site.xpos
+            offset = simulator.pose(skill.subject)[:3, 3] - site.xpos
             return bool((offset < half_size).all() and (offset > -half_size - [0, 0, 0.05]).all())
-        if skill.target in simulator.roots:
-            offset = position - simulator.pose(skill.target)[:3, 3]
+        if predicate == "on" and skill.target in simulator.roots:
+            offset = simulator.pose(skill.subject)[:3, 3] - simulator.pose(skill.target)[:3, 3]
             near = np.hypot(*offset[:2]) < 0.05 and offset[2] >= -0.01
             return bool(near and env.check_contact(env.get_object(skill.subject), env.get_object(skill.target)))
-        return bool(env._eval_predicate(effect(skill)))
-
-
-def strict_success(simulator: Simulator) -> bool:
-    """Open the gripper, let the scene come to rest, and ask stock LIBERO's goal check."""
-    simulator.rest()
-    return bool(simulator.env._check_success())
+        if predicate in LIBERO_PREDICATES:
+            return bool(env._eval_predicate(in_libero_terms(skill.effect, self._task)))
+        return skill.achieved(self._truth.scene())

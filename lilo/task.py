@@ -1,25 +1,31 @@
-"""The task format: a scene, and one or more orders of skills that reach the same goal."""
+"""The task format: a scene, and a goal or orders of skills that reach one."""
 
 import re
-from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from lilo.catalog import ARENAS, CATEGORIES, category_of
-from lilo.errors import InputError, choose, unknown
-from orchestrator.symbolic import Facts, InvalidPlan, Move, check
-from skills.kinds import JOINT_STATES, Kind, Skill
+from lilo.catalog import ARENAS, CATEGORIES, category_of, make_layout
+from lilo.errors import InputError, choose
+from orchestrator.state import State
+from skills.builtin import KINDS, Articulate
+from skills.layout import TABLE, Fact, Layout
 
 RESERVED_ORDERS = ("published", "all", "random")
-Fact = tuple[str, ...]  # one of LIBERO's predicates, then its arguments
-_PREDICATES = {Kind.PLACE_IN: "in", Kind.PLACE_ON: "on", Kind.TURN_ON: "turnon", Kind.CLOSE: "close"}
+MAX_OBJECTS, MAX_SKILLS = 128, 1000
+_JOINT_KINDS = {kind.predicate: kind for kind in KINDS.values() if isinstance(kind, Articulate)}
 
 
 def _span(span: tuple[float, float]) -> tuple[float, float]:
     if not -1 <= span[0] <= span[1] <= 1:
         raise InputError(f"{list(span)} is not a range on the table. Give [low, high] in metres, between -1 and 1.")
+    return span
+
+
+def _angles(span: tuple[float, float]) -> tuple[float, float]:
+    if not -6.3 <= span[0] <= span[1] <= 6.3:
+        raise InputError(f"{list(span)} is not a range of yaw. Give [low, high] in radians.")
     return span
 
 
@@ -31,16 +37,17 @@ def _identifier(name: str) -> str:
 
 Span = Annotated[tuple[float, float], AfterValidator(_span)]
 Name = Annotated[str, AfterValidator(_identifier)]
+Words = Annotated[str, Field(max_length=300), AfterValidator(lambda text: " ".join(text.lower().split()))]
 
 
 class _Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, validate_by_name=True, serialize_by_alias=True)
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
-            choose("key", str(key), cls.model_fields)
+            choose("key", str(key), [field.alias or name for name, field in cls.model_fields.items()])
         return data
 
 
@@ -50,16 +57,18 @@ class Area(_Strict):
 
 
 class Start(_Strict):
-    """Where something starts: in an area of the table, or on another thing."""
+    """Where something starts: in an area of the table, or on or in another thing."""
 
     x: Span | None = None
     y: Span | None = None
+    yaw: Annotated[tuple[float, float], AfterValidator(_angles)] = (0, 0)
     on: str | None = None
+    inside: str | None = Field(None, alias="in")
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
-        if (self.x is None) != (self.y is None) or (self.x is None) == (self.on is None):
-            raise InputError("Give either both `x` and `y`, or `on`.")
+        if (self.x is None) != (self.y is None) or [self.x, self.on, self.inside].count(None) != 2:
+            raise InputError("Give either both `x` and `y`, or `on`, or `in`.")
         return self
 
 
@@ -67,13 +76,13 @@ class Task(_Strict):
     version: Literal[1]
     instruction: Annotated[str, Field(max_length=2000)]
     arena: str
-    objects: Annotated[dict[Name, Start], Field(min_length=1, max_length=64)]
+    objects: Annotated[dict[Name, Start], Field(min_length=1, max_length=MAX_OBJECTS)]
     unplaced: Annotated[list[Name], Field(max_length=8)] = []
-    zones: Annotated[dict[Name, Area], Field(max_length=64)] = {}
-    open: Annotated[list[str], Field(max_length=64)] = []
-    orders: Annotated[
-        dict[Name, Annotated[list[str], Field(min_length=1, max_length=1000)]], Field(min_length=1, max_length=100)
-    ]
+    zones: Annotated[dict[Name, Area], Field(max_length=MAX_OBJECTS)] = {}
+    start: Annotated[list[Words], Field(max_length=MAX_OBJECTS)] = []
+    goal: Annotated[list[Words], Field(max_length=MAX_SKILLS)] = []
+    orders: Annotated[dict[Name, Annotated[list[Words], Field(max_length=MAX_SKILLS)]], Field(max_length=100)] = {}
+    initial_states: str | None = None  # the stock LIBERO task whose stored states episodes start from
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -82,93 +91,55 @@ class Task(_Strict):
             if not re.fullmatch(r"\w+_\d+", name):
                 raise InputError(f"{name!r} needs an instance number, as in '{name}_1'.")
             choose("kind of object", category_of(name), CATEGORIES)
+        parts = make_layout(self.objects, ()).parts
         for name in (*self.unplaced, *self.zones):
-            if name.removesuffix("_start") in self.objects or name in self._parts:
+            if name in parts or name.endswith("_start"):
                 raise InputError(f"The name {name!r} is taken. Choose another.")
         for name, start in self.objects.items():
-            if start.on and name not in self.movables:
-                raise InputError(f"{name!r} is a fixture. Give it `x` and `y`, not `on`.")
-            if start.on:
-                supports = [part for part in self._wordings(Kind.PLACE_ON) if part != name and part not in self.zones]
-                choose("support", start.on, supports)
-                if start.on in self.movables[self.movables.index(name) :]:
-                    raise InputError(f"{name!r} starts on {start.on!r}. List it after that.")
-        for name in self.open:
-            choose("drawer", name, self._wordings(Kind.CLOSE))
+            self._check_start(name, start)
+        for text in self.start:
+            predicate, *names = text.split() or [""]
+            kind = _JOINT_KINDS[choose("starting state", predicate, _JOINT_KINDS)]
+            choose(f"thing to start {predicate}", " ".join(names), kind.subjects(self.layout))
         for name in RESERVED_ORDERS:
             if name in self.orders:
                 raise InputError(f"An order cannot be called {name!r}, which --orders uses. Rename it.")
-        first, *others = self.orders
-        for order in others or [first]:
-            if set(self.goal(order)) != set(self.goal(first)):
-                raise InputError(f"Orders {first!r} and {order!r} end differently. Put them in separate tasks.")
         return self
 
-    @property
-    def movables(self) -> list[str]:
-        return [name for name in self.objects if not CATEGORIES[category_of(name)].fixture]
-
-    def skills(self, order: str) -> list[Skill]:
-        return [skill for move in self.moves(order) for skill in move.skills]
-
-    def moves(self, order: str) -> list[Move]:
-        """An order, checked."""
-        skills = []
-        for number, text in enumerate(self.orders[order], 1):
-            try:
-                skills.append(self.parse(text))
-            except InputError as error:
-                raise InputError(f"In order {order!r}, step {number} ({text[:100]!r}): {error}") from None
-        supports = {name: start.on for name, start in self.objects.items() if start.on}
-        owners = {part: owner for part, (owner, _) in self._parts.items()} | {name: name for name in self.objects}
-        try:
-            return check(skills, Facts(owners, supports, self._wordings(Kind.CLOSE).keys() - set(self.open)))
-        except InvalidPlan as error:
-            raise InputError(f"In order {order!r}, {error}") from None
-
-    def goal(self, order: str | None = None) -> list[Fact]:
-        """What holds once an order is done: the last thing that it did to each object and joint."""
-        last = {skill.subject: skill for skill in self.skills(order or next(iter(self.orders)))}
-        return [effect(skill) for skill in last.values()]
-
-    def zone_name(self, zone: str) -> str:
-        """LIBERO's name for a zone of the table."""
-        return f"{ARENAS[self.arena].table}_{zone}"
+    def _check_start(self, name: str, start: Start) -> None:
+        layout = self.layout
+        if name in layout.objects and start.yaw != (0, 0):
+            raise InputError(f"LIBERO gives {name!r} a fixed yaw. Only a fixture takes `yaw`.")
+        if (support := start.on or start.inside) is None:
+            return
+        if name not in layout.objects:
+            raise InputError(f"{name!r} is a fixture. Give it `x` and `y`.")
+        serving = {**layout.serving("place_in"), **layout.serving("place_under")}
+        choices = [*layout.serving("place_on"), *layout.objects] if start.on else serving
+        choose("support", support, {part for part in choices if layout.owner(part) not in (None, name)})
+        if name in self.state().beneath(support):
+            raise InputError(f"{name!r} starts on something that starts on it. Put one of them on the table.")
 
     @cached_property
-    def _parts(self) -> dict[str, tuple[str, Mapping[Kind, str]]]:
-        """Each object's parts that a skill can name, with their owner and their wordings."""
-        return {
-            f"{name}_{suffix}" if suffix else name: (name, wordings)
-            for name in self.objects
-            for suffix, wordings in CATEGORIES[category_of(name)].parts.items()
-        }
+    def layout(self) -> Layout:
+        return make_layout(self.objects, self.zones)
 
-    def _wordings(self, kind: Kind) -> dict[str, str]:
-        """What a kind of skill can be done to, or towards, with the words for each."""
-        zones = dict.fromkeys(self.zones, "on the table") if kind is Kind.PLACE_ON else {}
-        return {name: words[kind] for name, (_, words) in self._parts.items() if kind in words} | zones
+    @cached_property
+    def areas(self) -> dict[str, Area]:
+        """The zones, with the one that stands for anywhere within reach."""
+        base = ARENAS[self.arena].base_x
+        return {TABLE: Area(x=(base + 0.38, base + 0.7), y=(-0.35, 0.35)), **self.zones}
 
-    def parse(self, text: str) -> Skill:
-        verb, *names = text.lower().split() or [""]
-        kind = Kind(choose("skill", verb, list(map(str, Kind))))
-        places = kind in (Kind.PLACE_IN, Kind.PLACE_ON)
-        if len(names) != 1 + places:
-            raise InputError(f"Write `{kind} OBJECT{' TARGET' * places}`.")
-        wordings = self._wordings(kind)
-        if kind in JOINT_STATES:
-            words = wordings[choose(f"object to {kind}", names[0], wordings)]
-            return Skill(kind, names[0], None, f"{kind.replace('_', ' ')} {words}")
-        label = CATEGORIES[category_of(choose("object", names[0], self.movables))].label
-        if not places:
-            return Skill(kind, names[0], None, f"pick {label}")
-        subject, target = names
-        if target not in wordings or target == subject:
-            raise unknown(f"target for {kind}", target, [name for name in wordings if name != subject])
-        name = self.zone_name(target) if target in self.zones else target
-        return Skill(kind, subject, name, f"place {label} {wordings[target]}")
+    @cached_property
+    def start_facts(self) -> list[Fact]:
+        """What holds at the start, but for which objects are on the table."""
+        stacked = [("on", name, at.on) for name, at in self.objects.items() if at.on]
+        inside = [("in", name, at.inside) for name, at in self.objects.items() if at.inside]
+        return [*stacked, *inside, *(tuple(text.split()) for text in self.start)]
 
+    @property
+    def goal_facts(self) -> list[Fact]:
+        return [tuple(text.split()) for text in self.goal]
 
-def effect(skill: Skill) -> Fact:
-    """What a place or an articulation makes true."""
-    return (_PREDICATES[skill.kind], *filter(None, (skill.subject, skill.target)))
+    def state(self) -> State:
+        return State(self.layout, self.start_facts)

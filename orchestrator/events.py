@@ -1,10 +1,11 @@
 """What the orchestrator tells its listeners. `position` is an index into the skill sequence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from skills.failures import Cause
+from skills.kinds import Skill
 
 
 class Stage(StrEnum):
@@ -18,6 +19,7 @@ class Stage(StrEnum):
 class StageStarted:
     position: int
     stage: Stage
+    skill: Skill  # the one at that position, or one that was added to make way for it
 
 
 @dataclass(frozen=True)
@@ -45,5 +47,12 @@ class Backtracked:
     to: int
 
 
-Event = StageStarted | SkillPassed | SkillSkipped | SkillFailed | Backtracked
+@dataclass(frozen=True)
+class Replanned:
+    """From here on, positions are in this sequence."""
+
+    skills: Sequence[Skill]
+
+
+Event = StageStarted | SkillPassed | SkillSkipped | SkillFailed | Backtracked | Replanned
 Listener = Callable[[Event], None]

@@ -1,8 +1,10 @@
 """The state machine that runs a sequence of skills, with bounded recovery and repair."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from enum import Enum, auto
+from heapq import heappop, heappush
 from typing import Protocol
 
 from transitions import Machine
@@ -11,29 +13,37 @@ from orchestrator.events import (
     Backtracked,
     Event,
     Listener,
+    Replanned,
     SkillFailed,
     SkillPassed,
     SkillSkipped,
     Stage,
     StageStarted,
 )
+from orchestrator.planner import prepare
+from orchestrator.state import InvalidPlan, State, variable
+from perception.scene import Scene
+from skills.builtin import KINDS, Kinds, make_skill
 from skills.failures import AttemptFailed, Cause
-from skills.kinds import Kind, Skill
+from skills.kinds import Skill
+from skills.layout import TABLE, Layout
 
-BUDGET = 10  # K: the failures that end an episode, at any one position
+BUDGET = 10  # K: the failures that end a plan, at any one position
+_FORESIGHT = 64  # how many upcoming skills a way is chosen for
 
 # The first transition whose conditions hold is taken.
 _TRANSITIONS = [
-    {"trigger": "proceed", "source": "surveying", "dest": "done", "conditions": "_finished"},
+    {"trigger": "proceed", "source": "surveying", "dest": "done", "unless": "_has_agenda"},
     {"trigger": "proceed", "source": "surveying", "dest": "reaching"},
     {"trigger": "proceed", "source": "reaching", "dest": "interacting"},
     {"trigger": "proceed", "source": "interacting", "dest": "verifying"},
-    {"trigger": "proceed", "source": "verifying", "dest": "reaching", "conditions": "_picking", "before": "_advance"},
+    {"trigger": "proceed", "source": "verifying", "dest": "reaching", "conditions": "_picked", "before": "_advance"},
     {"trigger": "proceed", "source": "verifying", "dest": "surveying", "before": "_advance"},
     {"trigger": "recover", "source": "*", "dest": "gave_up", "conditions": "_budget_spent"},
     {"trigger": "recover", "source": "verifying", "dest": "interacting", "conditions": "_naive"},
-    {"trigger": "recover", "source": "*", "dest": "reaching", "conditions": "_needs_new_grasp", "before": "_backtrack"},
-    {"trigger": "recover", "source": "*", "dest": "reaching"},
+    {"trigger": "recover", "source": "reaching", "dest": "reaching", "conditions": "_naive"},
+    {"trigger": "recover", "source": "reaching", "dest": "reaching", "conditions": "_still_held", "before": "_relent"},
+    {"trigger": "recover", "source": "*", "dest": "surveying", "before": "_backtrack"},
 ]
 
 
@@ -44,21 +54,22 @@ class Recovery(Enum):
 
 
 ABLATIONS = {"recovery": Recovery.NONE, "backtracking": Recovery.NAIVE}  # what is left without each
+Replan = Callable[[State, Sequence[Skill]], list[Skill]]  # from the present state and the skills that were given up
 
 
 class Stages(Protocol):
-    """Carries out the stages of an attempt. Each raises `AttemptFailed` if it fails."""
+    """Carries out the stages of an attempt. The last three raise `AttemptFailed` if they fail."""
 
-    def reach(self, skill: Skill) -> None: ...
+    def survey(self) -> Scene:
+        """The scene, once the gripper is empty."""
+
+    def reach(self, skill: Skill, upcoming: Sequence[Skill]) -> None: ...
     def interact(self, skill: Skill) -> None: ...
     def verify(self, skill: Skill) -> None: ...
 
-    def achieved(self, skills: Sequence[Skill]) -> list[bool]:
-        """For places and articulations: whether the effect of each holds now."""
-
 
 class Orchestrator:
-    """No success resets a position's count of failures, so N skills fail at most N x K times."""
+    """No success resets a position's count of failures, so a plan of N skills fails at most N x K times."""
 
     state: str
     proceed: Callable[[], bool]
@@ -66,30 +77,52 @@ class Orchestrator:
 
     def __init__(
         self,
-        skills: Sequence[Skill],
         stages: Stages,
+        layout: Layout,
         listeners: Sequence[Listener] = (),
         recovery: Recovery = Recovery.FULL,
+        kinds: Kinds = KINDS,
     ) -> None:
-        self._skills, self._stages, self._listeners, self._recovery = skills, stages, listeners, recovery
-        self._position = 0
-        self._frontier = 0  # the first position that has never been completed
-        self._results: dict[str, int] = {}  # for each object and joint, the position whose effect should still hold
-        self._failures: Counter[int] = Counter()
-        Machine(self, [*map(str, Stage), "done", "gave_up"], "surveying", _TRANSITIONS, auto_transitions=False)
+        self._stages, self._layout, self._listeners, self._recovery = stages, layout, listeners, recovery
+        self._kinds = kinds
+        states = [*map(str, Stage), "done", "gave_up"]
+        self._machine = Machine(self, states, "surveying", _TRANSITIONS, auto_transitions=False)
 
-    def run(self) -> bool:
-        """Whether every skill was verified, and nothing that they achieved has been undone."""
-        stages = self._stages
-        work = {Stage.REACHING: stages.reach, Stage.INTERACTING: stages.interact, Stage.VERIFYING: stages.verify}
+    def run(self, skills: Sequence[Skill], replans: Sequence[Replan] = ()) -> bool:
+        """Whether a plan was carried out and its results still hold. Each of `replans` may replace one that fails."""
+        given_up = []
+        for replan in replans:
+            if self._follow(skills):
+                return True
+            given_up.append(skills[self._position])
+            try:
+                skills = replan(State.observed(self._layout, self._stages.survey(), skills), given_up)
+            except InvalidPlan:
+                return False
+            self._emit(Replanned(skills))
+        return self._follow(skills)
+
+    def _follow(self, skills: Sequence[Skill]) -> bool:
+        self._skills, stages = skills, self._stages
+        self._owed = [position for position, skill in enumerate(skills) if not skill.picks]  # a heap of moves, by end
+        self._final = {variable(skills[position].effect): position for position in self._owed}
+        self._results: set[int] = set()  # the positions whose effects should still hold
+        self._agenda: deque[tuple[int, Skill]] = deque()  # an added skill has the position that it serves
+        self._failures: Counter[int] = Counter()
+        self._machine.set_state("surveying")
         while self.state not in ("done", "gave_up"):
             stage = Stage(self.state)
             try:
                 if stage is Stage.SURVEYING:
                     self._survey()
                 else:
-                    self._emit(StageStarted(self._position, stage))
-                    work[stage](self._skills[self._position])
+                    self._position, skill = self._agenda[0]
+                    self._emit(StageStarted(self._position, stage, skill))
+                    if stage is Stage.REACHING:
+                        later = skills[self._agenda[-1][0] + 1 :][:_FORESIGHT]
+                        stages.reach(skill, [*(each for _, each in self._agenda), *later][1:])
+                    else:
+                        (stages.interact if stage is Stage.INTERACTING else stages.verify)(skill)
             except AttemptFailed as failure:
                 self._failures[self._position] += 1
                 self._cause = failure.cause
@@ -100,38 +133,59 @@ class Orchestrator:
         return self.state == "done"
 
     def _survey(self) -> None:
-        """With the gripper empty, go to the first result that was undone, or else to the next that is missing."""
-        self._position = self._frontier
-        if self._recovery is not Recovery.FULL:
+        """With the gripper empty, note a result that was undone, or take up the first move that is owed."""
+        scene, skills, repairing = self._stages.survey(), self._skills, self._recovery is Recovery.FULL
+        if self._agenda:
             return
-        positions = sorted(self._results.values())
-        for position, holds in zip(positions, self._stages.achieved([self._skills[p] for p in positions]), strict=True):
-            if not holds:
+        for position in sorted(self._results) if repairing else ():
+            if not skills[position].achieved(scene):
+                self._results.remove(position)
+                heappush(self._owed, position)
                 self._position = position
                 raise AttemptFailed(Cause.UNDONE)
-        while not self._finished():
-            last = self._position + self._picking()
-            if self._stages.achieved([self._skills[last]]) != [True]:
+        while self._owed:
+            end = self._owed[0]
+            positions = range(end - bool(skills[end].carried), end + 1)
+            self._agenda.extend((position, skills[position]) for position in positions)
+            if not (repairing and skills[end].achieved(scene)):
+                if repairing and any(self._failures[position] for position in positions):
+                    self._add_preparations(positions, scene)
                 return
-            while self._position <= last:
+            while self._agenda:
                 self._advance(SkillSkipped)
 
+    def _add_preparations(self, positions: range, scene: Scene) -> None:
+        """A move that has failed may have lost a precondition, such as an open drawer."""
+        move, state = [self._skills[p] for p in positions], State.observed(self._layout, scene, self._skills)
+        with suppress(InvalidPlan):  # then the move is tried as it is, and its failures say why
+            self._agenda.extendleft((positions[0], skill) for skill in reversed(prepare(move, state, self._kinds)))
+
     def _advance(self, event: type[SkillPassed | SkillSkipped] = SkillPassed) -> None:
-        self._emit(event(self._position))
-        if not self._picking():
-            self._results[self._skills[self._position].subject] = self._position
-            self._frontier = max(self._frontier, self._position + 1)
-        self._position += 1
+        position, skill = self._agenda.popleft()
+        if skill is self._skills[position]:
+            self._emit(event(position))
+            if not skill.picks:
+                heappop(self._owed)
+                if self._final[variable(skill.effect)] == position:
+                    self._results.add(position)
 
     def _backtrack(self) -> None:
-        self._emit(Backtracked(self._position, self._position - 1))  # a place always follows its pick
-        self._position -= 1
+        if self._agenda and self._skills[self._position].carried:
+            self._emit(Backtracked(self._position, self._position - 1))  # a place always follows its pick
+        self._agenda.clear()
 
-    def _finished(self) -> bool:
-        return self._position == len(self._skills)
+    def _relent(self) -> None:
+        """A place that finds no way there twice sets its object down, to take hold of it afresh."""
+        if self._failures[self._position] % 2 == 0:
+            subject = self._agenda[0][1].subject
+            self._backtrack()
+            self._agenda.append((self._position, make_skill(KINDS["place_on"], self._layout, subject, TABLE)))
 
-    def _picking(self) -> bool:
-        return self._skills[self._position].kind is Kind.PICK
+    def _has_agenda(self) -> bool:
+        return bool(self._agenda)
+
+    def _picked(self) -> bool:
+        return self._agenda[0][1].picks
 
     def _naive(self) -> bool:
         return self._recovery is Recovery.NAIVE
@@ -139,10 +193,8 @@ class Orchestrator:
     def _budget_spent(self) -> bool:
         return self._failures[self._position] >= (1 if self._recovery is Recovery.NONE else BUDGET)
 
-    def _needs_new_grasp(self) -> bool:
-        """A place has failed, unless it only found no way there and still holds the object."""
-        still_held = self.state == Stage.REACHING and self._cause is not Cause.DROPPED
-        return self._skills[self._position].carried is not None and not still_held and not self._naive()
+    def _still_held(self) -> bool:
+        return self._agenda[0][1].carried is not None and self._cause is not Cause.DROPPED
 
     def _emit(self, event: Event) -> None:
         for listener in self._listeners:

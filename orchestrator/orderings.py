@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import comb, prod
 
-from orchestrator.symbolic import InvalidPlan, Move
+from orchestrator.state import InvalidPlan
+from orchestrator.symbolic import Move
 from skills.kinds import Skill
 
 MAX_SUBSETS = 20_000  # of moves, that counting may visit

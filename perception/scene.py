@@ -25,7 +25,7 @@ class Body:
 
 @dataclass(frozen=True)
 class Region:
-    """A box to put things in or on. Its pose is upright."""
+    """A box to put things in or on. Its z is the direction that "on" is measured along: up, unless it slopes."""
 
     owner: str | None  # None for a zone of the table
     pose: Pose
@@ -34,14 +34,14 @@ class Region:
 
 @dataclass(frozen=True)
 class Joint:
-    """A drawer or a knob. Positions are in metres for a slide and radians for a hinge."""
+    """A drawer, a door or a knob. Positions are in metres for a slide and radians for a hinge."""
 
     owner: str
     slides: bool
     anchor: Array
     axis: Array
     position: float
-    states: Mapping[str, tuple[float, float]]  # the range of positions that counts as "closed", "on", ...
+    states: Mapping[str, tuple[float, float]]  # the range of positions that counts as "open", "turnon", ...
     part: NDArray[np.bool_]  # which boxes of the owner's shape it moves
 
 

@@ -1,23 +1,29 @@
 """One robot carrying out attempts at skills: reach, interact, verify."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from perception.scene import Perception
+from perception.scene import Perception, Scene
 from robots.interface import OPEN, Robot
 from skills.failures import AttemptFailed, Cause
 from skills.interaction import interact
-from skills.kinds import Skill
+from skills.kinds import AT_REST, Skill
 from skills.policy import Policy
 from skills.reaching import Reacher
 from skills.situation import Situation
-from skills.verifiers import AT_REST, Verifier, achieved, verify
 from skills.ways import Guide, Way, rank
+
+Verifier = Callable[[Skill, Situation, Situation], bool]  # the skill, the start of the attempt, and now
 
 _LET_GO = np.array([0, 0, 0, 0, 0, 0, OPEN])
 _WAIT_STEPS = 40
+
+
+def verify(skill: Skill, before: Situation, now: Situation) -> bool:
+    return skill.kind.verify(skill, before, now)
 
 
 class Executor:
@@ -32,18 +38,31 @@ class Executor:
         self._policy, self._verifier = policy, verifier
         self._reacher, self._rng = Reacher(robot), np.random.default_rng(seed)
         self._tried: dict[Skill, list[Way]] = defaultdict(list)
+        self._last_subject = ""
 
     def look(self) -> Situation:
         return Situation(self._perception.scene(), self._robot.gripper(), self._robot.arm.hand)
 
-    def reach(self, skill: Skill) -> None:
-        """Estimate the scene afresh, choose a way, and go to its approach pose."""
-        situation = self._still_holding(skill.carried) if skill.carried else self._empty_handed(skill.subject)
+    def survey(self) -> Scene:
+        """Let go of whatever the last attempt left in the gripper, wait for it to come to rest, and look."""
+        for _ in range(_WAIT_STEPS):
+            situation = self.look()
+            body = situation.scene.bodies.get(self._last_subject)
+            is_open = situation.gripper.opening > 0.85 * situation.hand.max_opening
+            if is_open and (body is None or body.speed < AT_REST):
+                break
+            self._robot.step(_LET_GO)
+        return situation.scene
+
+    def reach(self, skill: Skill, upcoming: Sequence[Skill] = ()) -> None:
+        """Estimate the scene afresh, choose a way that suits the `upcoming` skills, and go to its approach pose."""
+        self._last_subject = skill.subject
+        situation = replace(self._ready_for(skill), upcoming=upcoming)
         ways = rank(self._guide.ways(skill, situation, self._rng), skill, situation, self._tried[skill])
         cloud = self._perception.cloud(without=skill.carried)
         self.way = self._reacher.reach(ways, cloud, situation.in_hand(skill.carried), int(self._rng.integers(1, 2**31)))
         self._tried[skill].append(self.way)
-        self._before = self._still_holding(skill.carried) if skill.carried else self.look()
+        self._before = self._ready_for(skill)
 
     def interact(self, skill: Skill) -> None:
         visible = skill.bodies(self._before.scene)
@@ -55,25 +74,11 @@ class Executor:
         if not self._done(skill):
             raise AttemptFailed(Cause.NOT_VERIFIED)
 
-    def achieved(self, skills: Sequence[Skill]) -> list[bool]:
-        scene = self._perception.scene()
-        return [achieved(skill, scene) for skill in skills]
-
     def _done(self, skill: Skill) -> bool:
         return self._verifier(skill, self._before, self.look())
 
-    def _still_holding(self, name: str) -> Situation:
-        if not (situation := self.look()).holds(name):
+    def _ready_for(self, skill: Skill) -> Situation:
+        situation = self.look()
+        if skill.carried and not situation.holds(skill.carried):
             raise AttemptFailed(Cause.DROPPED)
-        return situation
-
-    def _empty_handed(self, subject: str) -> Situation:
-        """Let go of whatever a failed attempt left in the gripper, and wait for the subject to come to rest."""
-        for _ in range(_WAIT_STEPS):
-            situation = self.look()
-            body = situation.scene.bodies.get(subject)
-            is_open = situation.gripper.opening > 0.85 * situation.hand.max_opening
-            if is_open and (body is None or body.speed < AT_REST):
-                break
-            self._robot.step(_LET_GO)
         return situation

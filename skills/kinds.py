@@ -1,46 +1,90 @@
-"""Atomic skills and their kinds."""
+"""Atomic skills, and what a kind of skill has to declare."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from perception.poses import Pose, upright
 from perception.scene import Scene
+from skills.layout import Fact, Layout
+
+if TYPE_CHECKING:
+    from skills.situation import Situation
+
+AT_REST = 0.015  # m/s
 
 
-class Kind(StrEnum):
-    PICK = "pick"
-    PLACE_IN = "place_in"
-    PLACE_ON = "place_on"
-    TURN_ON = "turn_on"
-    CLOSE = "close"
+@dataclass(frozen=True)
+class SkillKind:
+    """A verb. The defaults suit a skill that an empty gripper does to one object."""
 
+    name: str
+    predicate: str  # of its effect
 
-JOINT_STATES = {Kind.TURN_ON: "on", Kind.CLOSE: "closed"}  # the state that each articulation leaves its joint in
+    def subjects(self, layout: Layout) -> Mapping[str, str]:
+        """What it can be done to, with the words for each."""
+        return layout.objects
+
+    def targets(self, layout: Layout) -> Mapping[str, str] | None:
+        """What it can be done towards, with the words for each; None if it takes no target."""
+        return None
+
+    def needs(self, skill: "Skill") -> list[Fact]:
+        """Its preconditions: effects of other skills, or `free_hand`, `clear NAME` and `exposed NAME`."""
+        return [("free_hand",), ("clear", skill.subject), ("exposed", skill.subject)]
+
+    def reference(self, skill: "Skill", scene: Scene) -> Pose:
+        """The upright frame that its demonstrations are stored in."""
+        return upright(scene.bodies[scene.owner(skill.subject) or skill.subject].pose)
+
+    def achieved(self, skill: "Skill", scene: Scene) -> bool:
+        """Whether its effect holds."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method `achieved(skill, scene)`.")
+
+    def verify(self, skill: "Skill", before: "Situation", now: "Situation") -> bool:
+        """Whether an attempt that started at `before` has succeeded."""
+        body = now.scene.bodies.get(skill.subject)
+        still = body is None or body.speed <= AT_REST
+        return still and self.achieved(skill, now.scene) and not now.touches(skill.subject)
+
+    def waypoints(self, skill: "Skill", situation: "Situation") -> Sequence[Sequence[tuple[Pose, float]]]:
+        """For the teacher, the ways to do a kind that it does not know: each a list of gripper poses and grips."""
+        raise NotImplementedError(f"The teacher needs a method `waypoints(skill, situation)` in {type(self).__name__}.")
 
 
 @dataclass(frozen=True)
 class Skill:
-    kind: Kind
+    kind: SkillKind
     subject: str  # the object or joint that it moves
-    target: str | None  # the object or region that a place puts it in or on
+    target: str | None  # the object or region that it moves it to
     instruction: str
 
     def __str__(self) -> str:
-        return " ".join(filter(None, (self.kind, self.subject, self.target)))
+        return " ".join(filter(None, (self.kind.name, self.subject, self.target)))
+
+    @property
+    def needs(self) -> list[Fact]:
+        return self.kind.needs(self)
+
+    @property
+    def effect(self) -> Fact:
+        return (self.kind.predicate, *filter(None, (self.subject, self.target)))
+
+    @property
+    def picks(self) -> bool:
+        return self.kind.predicate == "holding"
 
     @property
     def carried(self) -> str | None:
         """The object that must be in the gripper when the skill starts."""
-        return self.subject if self.target else None
+        return self.subject if ("holding", self.subject) in self.needs else None
 
     def bodies(self, scene: Scene) -> set[str]:
         """The bodies that the skill concerns, which stay unmasked."""
         return {owner for name in (self.subject, self.target) if name and (owner := scene.owner(name))}
 
     def reference(self, scene: Scene) -> Pose:
-        """The upright frame that the skill's demonstrations are stored in."""
-        if self.target is None:
-            return upright(scene.bodies[scene.owner(self.subject) or self.subject].pose)
-        if self.target in scene.regions:
-            return scene.regions[self.target].pose
-        return upright(scene.bodies[self.target].pose)
+        return self.kind.reference(self, scene)
+
+    def achieved(self, scene: Scene) -> bool:
+        return self.kind.achieved(self, scene)

@@ -1,5 +1,6 @@
 """One moment, as the robot knows it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from perception.boxes import NO_BOXES, Boxes, clearance, corners, moved
 from perception.poses import Array, invert
 from perception.scene import Scene
 from robots.interface import GripperState, Hand
+from skills.kinds import Skill
 
 TOUCHING = 0.002  # shapes closer than this are in contact
 
@@ -17,6 +19,7 @@ class Situation:
     scene: Scene
     gripper: GripperState
     hand: Hand
+    upcoming: Sequence[Skill] = ()  # what follows the skill that a way is wanted for
 
     def holds(self, name: str) -> bool:
         """Both fingers press on the object."""

@@ -17,7 +17,8 @@ _RIG_TARGET = np.array([0.48, 0.0, 0.05])
 _RIG = ((1.55, 180, -80), (1.5, 115, -38), (1.5, 245, -38))
 _DEPTH_SIZE = 144
 _WORKSPACE = np.array([[-0.2, -0.75, -0.1], [1.05, 0.75, 0.9]])
-_JOINT_STATES = {"open": "open", "close": "closed", "turnon": "on", "turnoff": "off"}  # LIBERO's names to ours
+_JOINT_STATES = ("open", "close", "turnon", "turnoff")
+_LEVEL = 0.99  # a region with an axis this close to vertical does not slope
 
 
 class Oracle:
@@ -30,10 +31,9 @@ class Oracle:
         self._rig = [look_at(self._base + _RIG_TARGET, *placement) for placement in _RIG]
         roots, solid = simulator.geom_roots, simulator.solid
         self._geoms = {name: np.flatnonzero(solid & (roots == root)) for name, root in simulator.roots.items()}
-        problem = simulator.env.parsed_problem
-        starts = {fact[-1] for fact in problem["initial_state"]} - {fact[-1] for fact in problem["goal_state"]}
+        self._zone_prefix = f"{simulator.env.workspace_name}_"
         sites = simulator.env.object_sites_dict.items()
-        self._sites = {name: site for name, site in sites if site.parent_name or name not in starts}
+        self._sites = {name: site for name, site in sites if not name.endswith("_start")}
         bounded = simulator.model.geom_rbound > 0
         self._furniture = solid & bounded & ~np.isin(roots, [simulator.robot_root, *simulator.roots.values()])
 
@@ -52,8 +52,10 @@ class Oracle:
         for name, site in self._sites.items():
             now = data.site(name)
             axes = now.xmat.reshape(3, 3)
-            frame = upright(make_pose(now.xpos, axes))
-            regions[name] = Region(site.parent_name, frame, abs(frame[:3, :3].T @ axes) @ model.site(name).size)
+            frame = make_pose(now.xpos, axes)
+            frame = upright(frame) if abs(axes[2]).max() > _LEVEL or site.parent_name in env.objects_dict else frame
+            half_size = abs(frame[:3, :3].T @ axes) @ model.site(name).size
+            regions[name.removeprefix(self._zone_prefix)] = Region(site.parent_name, frame, half_size)
             if site.parent_name in env.fixtures_dict and site.joints:
                 joints[name] = self._joint(site.parent_name, site.joints[0])
         for name, fixture in env.fixtures_dict.items():
@@ -75,7 +77,7 @@ class Oracle:
     def _joint(self, owner: str, name: str) -> Joint:
         model, data = self._simulator.model, self._simulator.data
         ranges = self._simulator.env.fixtures_dict[owner].object_properties["articulation"]
-        spans = {ours: span for its, ours in _JOINT_STATES.items() if (span := ranges.get(f"default_{its}_ranges"))}
+        spans = {state: span for state in _JOINT_STATES if (span := ranges.get(f"default_{state}_ranges"))}
         lower, upper = sorted(spans, key=spans.__getitem__)  # LIBERO tests only the inner end of each range
         states = {lower: (-np.inf, max(spans[lower])), upper: (min(spans[upper]), np.inf)}
         joint, now = model.joint(name), data.joint(name)

@@ -45,8 +45,8 @@ class Simulator:
     def arm(self) -> Arm:
         return describe_arm(self.model, self._home)
 
-    def reset(self, seed: int) -> None:
-        """Lay the scene out with LIBERO's samplers. The result depends on `seed` alone."""
+    def reset(self, seed: int, state: Array | None = None) -> None:
+        """Lay the scene out with LIBERO's samplers, then load a stored `state`. Nothing earlier has any effect."""
         from robosuite.utils.errors import RandomizationError
 
         outer_state = np.random.get_state()  # the samplers draw from NumPy's global generator
@@ -69,6 +69,8 @@ class Simulator:
         finally:
             np.random.set_state(outer_state)
             self.model.opt.disableflags = flags
+        if state is not None:
+            self.data.qpos[:], self.data.qvel[:] = np.split(state[1:], [self.model.nq])
         mujoco.mj_step1(self.model, self.data)
         self._goal, self._fingers = make_pose(self._position, self._rotation), np.zeros(2)
 

@@ -6,7 +6,7 @@ from perception.boxes import clearance, corners, free_travel
 from perception.poses import UP, make_pose, shifted, turn
 from perception.scene import Joint
 from robots.interface import CLOSE, OPEN
-from skills.kinds import JOINT_STATES, Skill
+from skills.kinds import Skill
 from skills.situation import Situation
 from skills.teacher.grasps import above, find_grasps
 from skills.teacher.script import RETREAT, STANDOFF, pointing_down, scripted_ways
@@ -19,7 +19,7 @@ _RUN_UP = 0.035
 
 def joint_ways(skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:
     joint = situation.scene.joints[skill.subject]
-    low, high = joint.states[JOINT_STATES[skill.kind]]
+    low, high = joint.states[skill.kind.predicate]
     goal = low + _PAST_THRESHOLD[joint.slides] if np.isfinite(low) else high - _PAST_THRESHOLD[joint.slides]
     return (_push_ways if joint.slides else _twist_ways)(skill, situation, joint, goal - joint.position, rng)
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from perception.poses import Array, Pose
 from robots.interface import OPEN, GripperState
-from skills.kinds import JOINT_STATES, Skill
+from skills.builtin import Articulate
+from skills.kinds import Skill
 from skills.policy import Observation
 from skills.servo import pose_error, servo
 from skills.situation import Situation
@@ -27,7 +28,7 @@ class Teacher:
     reached: int  # how many of the script's keyframes it has been at in this attempt
 
     def ways(self, skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:
-        propose = joint_ways if skill.kind in JOINT_STATES else place_ways if skill.target else pick_ways
+        propose = joint_ways if isinstance(skill.kind, Articulate) else place_ways if skill.target else pick_ways
         return propose(skill, situation, rng)
 
     def act(self, observation: Observation) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from perception.boxes import clearance, corners, free_travel
 from perception.poses import UP, Array, make_pose, shifted, turn
 from robots.interface import CLOSE, OPEN
-from skills.kinds import Kind, Skill
+from skills.kinds import Skill
 from skills.situation import Situation
 from skills.teacher.script import RETREAT, STANDOFF, scripted_ways
 from skills.ways import Way
@@ -47,7 +47,7 @@ def place_ways(skill: Skill, situation: Situation, rng: np.random.Generator) -> 
 
     sideways_room = clearance(held, shifted(release, 0.015 * UP), obstacles, limit=0.01)
     costs: Array = 60 * (fall.max() - fall) + 10 * (fall - lowered) - 80 * sideways_room
-    if skill.kind is Kind.PLACE_IN:  # keep to a side, to leave room for the next object
+    if skill.kind.predicate == "in":  # keep to a side, to leave room for the next object
         costs -= 0.5 * np.linalg.norm(spots, axis=1)
     poses = [approach, release, shifted(release, RETREAT * UP)]
     return scripted_ways(reference, poses, (CLOSE, OPEN, OPEN), costs + rng.uniform(0, 0.3, _SAMPLES))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from skills.verifiers import verify
 
 from perception.poses import UP, distance_between, make_pose, turn
 from skills.executor import Executor
@@ -7,7 +8,6 @@ from skills.failures import AttemptFailed, Cause
 from skills.interaction import MAX_STEPS, to_world
 from skills.policy import PolicyError
 from skills.teacher.expert import Teacher
-from skills.verifiers import verify
 
 
 class Scripted:

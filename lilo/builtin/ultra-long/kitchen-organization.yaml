@@ -10,7 +10,7 @@ objects:
   cream_cheese_1: {x: [0.0, 0.01], y: [-0.1, -0.0999]}
   basket_1: {x: [0.0, 0.01], y: [-0.33, -0.32999]}
   wooden_cabinet_1: {x: [0.0, 0.0], y: [0.3, 0.3]}
-open: [wooden_cabinet_1_bottom_region]
+start: [open wooden_cabinet_1_bottom_region]
 orders:
   original:
     - pick akita_black_bowl_1

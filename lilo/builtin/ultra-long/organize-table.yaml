@@ -15,7 +15,7 @@ objects:
   basket_2: {x: [0.17, 0.1799], y: [-0.2, -0.199]}
   basket_3: {x: [0.17, 0.1799], y: [-0.38, -0.3799]}
   wooden_cabinet_1: {x: [-0.1, -0.099], y: [0.45, 0.46]}
-open: [wooden_cabinet_1_bottom_region]
+start: [open wooden_cabinet_1_bottom_region]
 orders:
   original:
     - pick tomato_sauce_1

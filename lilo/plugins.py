@@ -1,0 +1,48 @@
+"""Users' own code, named as "module:object"."""
+
+import importlib
+import re
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from lilo.errors import InputError, unknown
+from skills.builtin import KINDS, Kinds
+from skills.kinds import SkillKind
+
+
+def is_reference(name: str) -> bool:
+    module, _, attribute = name.partition(":")
+    return all(map(str.isidentifier, [*module.split("."), attribute]))
+
+
+def import_object(name: str) -> Any:
+    """The object that "module:object" names or, if that is a class, an instance of it."""
+    if not is_reference(name):
+        raise InputError(f"{name!r} does not name a Python object. Write module:object, without the file's `.py`.")
+    module, _, attribute = name.partition(":")
+    if "" not in sys.path:
+        sys.path.append("")  # the user's own file, in the working folder
+    try:
+        members = vars(importlib.import_module(module))
+    except ImportError as error:
+        raise InputError(f"Cannot import the module {module!r}: {error}. Run from its folder.") from None
+    if attribute not in members:
+        raise unknown(f"object in {module}", attribute, [key for key in members if not key.startswith("_")])
+    found = members[attribute]
+    if isinstance(found, type) and issubclass(found, SkillKind):
+        raise InputError(f"{name} is a class. Name an instance, such as `{attribute}('verb', 'predicate')`.")
+    return found() if isinstance(found, type) else found
+
+
+def load_kinds(own: Iterable[str | SkillKind]) -> Kinds:
+    """The built-in kinds of skill, and the user's `own`."""
+    kinds = dict(KINDS)
+    for given in [own] if isinstance(own, str | SkillKind) else own:
+        kind = import_object(given) if isinstance(given, str) else given
+        if not isinstance(kind, SkillKind) or type(kind).achieved is SkillKind.achieved:
+            raise InputError(f"{given} is not a kind of skill. Subclass `lilo.SkillKind`, and give it `achieved`.")
+        if kind.name in kinds or not re.fullmatch(r"[a-z_]+ [a-z_]+", f"{kind.name} {kind.predicate}"):
+            raise InputError(f"{given} needs a new name and a predicate, each of lower-case letters and '_'.")
+        kinds[kind.name] = kind
+    return kinds
