@@ -54,11 +54,12 @@ class Hand:
 class Arm:
     """The model that motion is planned with."""
 
-    urdf: str  # a serial chain, with no geometry, whose last link is the gripper frame
+    offsets: Pose  # (joints + 1, 4, 4): each link, then the gripper, in the frame before it. Joints turn about z
     hulls: Mapping[str, Array]  # per link, from the base outwards: points whose convex hull is its shape
     hand: Hand
     world_from_base: Pose
     home: Array  # the posture that the controller leans towards
+    inertia: Array  # (joints, joints) in that posture, which decides how it leans
     limits: Array  # (joints, 2): the range that motion is planned in
     comfort: Array  # (joints, 2): the narrower range in which the controller tracks well
 

@@ -1,5 +1,6 @@
 """Collision-free arm paths through a point cloud, with MPLib."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 
@@ -8,18 +9,21 @@ import numpy as np
 from mplib.collision_detection import fcl
 from mplib.planning.ompl import OMPLPlanner
 from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
 
 from perception.boxes import Boxes, box_around, box_axes, corners
 from perception.clouds import VOXEL
 from perception.poses import UP, Array, Pose, invert, make_pose, shifted
 from robots.interface import Arm
 from skills.failures import AttemptFailed, Cause
+from skills.kinematics import link_poses, settle
 
 MARGIN = 0.012  # kept around the arm and what it holds, for tracking error
 MAX_RAISE = 0.12
 _JOINT_STEP = 0.03  # radians between the checked states of a path
 _ARCH_HEIGHTS = (0.0, 0.07, 0.16)
 _SEARCH_SECONDS = 5.0
+_PAST_LIMIT = 0.25  # radians: a search must accept a start that contact work has pushed this far out
 
 
 class MotionPlanner:
@@ -31,7 +35,7 @@ class MotionPlanner:
         near_pairs = (pair for pair in combinations(enumerate(shapes), 2) if pair[1][0] - pair[0][0] < 5)
         ignored = "".join(f'<disable_collisions link1="{a.name}" link2="{b.name}"/>' for (_, a), (_, b) in near_pairs)
         self._model = mplib.ArticulatedModel.create_from_urdf_string(
-            arm.urdf,
+            _urdf(arm),
             f'<robot name="arm">{ignored}</robot>',
             shapes,
             name="arm",
@@ -41,7 +45,7 @@ class MotionPlanner:
         # Planning is in the base's frame: MPLib leaves the base pose uninitialised, and ignores it for held objects.
         self._model.set_base_pose(mplib.Pose())
         self._model.set_move_group(f"link{self._tool}")
-        self._kinematics = self._model.get_pinocchio_model()
+        self._mobility = np.linalg.inv(arm.inertia)
         self._world = mplib.PlanningWorld([self._model], [])
 
     def observe(self, cloud: Array, held: Boxes) -> None:
@@ -56,13 +60,11 @@ class MotionPlanner:
             self._world.attach_object("held", "arm", self._tool, mplib.Pose(), touching)
 
     def gripper_pose(self, joints: Array) -> Pose:
-        self._kinematics.compute_forward_kinematics(joints)
-        return self._arm.world_from_base @ self._kinematics.get_link_pose(self._tool).to_transformation_matrix()
+        return self._arm.world_from_base @ link_poses(self._arm.offsets, joints)[-1]
 
     def solve(self, pose: Pose, near: Array) -> Array | None:
         """The joint angles, found from `near` and within the limits, that put the gripper at `pose`."""
-        goal = mplib.Pose(self._base_from_world @ pose)
-        joints, found, _ = self._kinematics.compute_IK_CLIK(self._tool, goal, near, [], 1e-4, 40, 0.7, 1e-3)
+        joints, found = settle(self._arm.offsets, self._mobility, self._arm.home, self._base_from_world @ pose, near)
         low, high = self._arm.limits.T
         return joints if found and ((low < joints) & (joints < high)).all() else None
 
@@ -127,6 +129,23 @@ class MotionPlanner:
 def _densify(route: Sequence[Array]) -> Array:
     legs = [np.linspace(a, b, int(abs(b - a).max() / _JOINT_STEP) + 1, endpoint=False) for a, b in pairwise(route)]
     return np.vstack([*legs, route[-1]])
+
+
+def _urdf(arm: Arm) -> str:
+    lines = [f'<link name="link{index}"/>' for index in range(len(arm.offsets) + 1)]
+    for index, offset in enumerate(arm.offsets):
+        with warnings.catch_warnings(action="ignore"):  # gimbal lock: any of the equivalent angles will do
+            angles = Rotation.from_matrix(offset[:3, :3]).as_euler("xyz")
+        xyz, rpy = (" ".join(map(repr, numbers.tolist())) for numbers in (offset[:3, 3], angles))
+        kind, motion = "fixed", ""
+        if index < len(arm.limits):
+            low, high = arm.limits[index] + [-_PAST_LIMIT, _PAST_LIMIT]
+            kind, motion = "revolute", f'<axis xyz="0 0 1"/><limit lower="{low}" upper="{high}" effort="1" velocity="1"/>'
+        lines.append(
+            f'<joint name="joint{index + 1}" type="{kind}"><parent link="link{index}"/><child link="link{index + 1}"/>'
+            f'<origin xyz="{xyz}" rpy="{rpy}"/>{motion}</joint>'
+        )
+    return f'<robot name="arm">{"".join(lines)}</robot>'
 
 
 def _hull(link: str, points: Array) -> fcl.FCLObject:

@@ -61,11 +61,21 @@ class Reacher:
         for index, way in enumerate(ways):
             with suppress(AttemptFailed):
                 posture, strain = self._planner.posture_for(way.poses)
-                heappush(waiting, (way.cost + _STRAIN_COST * strain**2, index, posture))
+                later = 0.0 if way.onward is None else self._least_strain(way.onward)
+                heappush(waiting, (way.cost + _STRAIN_COST * (strain**2 + later**2), index, posture))
             bound = ways[index + 1].cost if index + 1 < len(ways) else np.inf
             while waiting and waiting[0][0] <= bound:
                 _, best, posture = heappop(waiting)
                 yield ways[best], posture
+
+    def _least_strain(self, poses: Pose) -> float:
+        strains = []
+        for pose in poses:
+            with suppress(AttemptFailed):
+                strains.append(self._planner.posture_for(pose[None])[1])
+        if not strains:
+            raise AttemptFailed(Cause.UNREACHABLE)
+        return min(strains)
 
     def _unlock(self, grip: float) -> None:
         """Bring back an elbow that has swung through its straight posture, leaving the gripper about where it is.
@@ -98,7 +108,7 @@ class Reacher:
         shape = np.vstack([self._robot.arm.hand.shape(gripper.opening), held])
         nearby = make_boxes(cloud[np.linalg.norm(cloud - gripper.pose[:3, 3], axis=1) < 0.45], 0)
         least_room = min(float(clearance(shape, gripper.pose, nearby)) - 0.002, 0.003)
-        for direction in _EXITS:
+        for direction in (_EXITS[0], -gripper.pose[:3, 2], *_EXITS[1:]):
             route = [start]
             for pose in shifted(gripper.pose, _EXIT_LENGTHS[:, None] * direction):
                 joints = planner.solve(pose, route[-1])

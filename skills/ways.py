@@ -23,6 +23,7 @@ class Way:
     keyframes: Pose  # (k, 4, 4) in the reference frame
     demonstration: Any  # what the policy is shown
     cost: float = 0.0  # lower is better; 1 more is clearly worse
+    onward: Pose | None = None  # (m, 4, 4) in the world: the arm must be able to take up one of these afterwards
 
     @property
     def poses(self) -> Pose:
@@ -47,7 +48,7 @@ def rank(ways: Sequence[Way], skill: Skill, situation: Situation, tried: Sequenc
     neighbours = obstacles[len(scene.furniture) :]
 
     room = np.minimum(
-        clearance(hand, entry, neighbours, _ROOMY).min(axis=1), clearance(open_hand, poses[:, 1], neighbours)
+        clearance(hand, entry, neighbours, _ROOMY).min(axis=1), clearance(open_hand, poses[:, 1:-1], neighbours).min(axis=1)
     )
     solid = obstacles if skill.carried else scene.obstacles()
     depth = clearance(hand, entry, solid, limit=0).min(axis=1)

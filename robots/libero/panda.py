@@ -1,13 +1,11 @@
 """The planning model of the Panda, read off the MuJoCo model that really moves."""
 
-import warnings
 from itertools import pairwise
 from typing import Any
 
 import mujoco
 import numpy as np
 from scipy.spatial import ConvexHull
-from scipy.spatial.transform import Rotation
 
 from perception.boxes import Boxes, box_around
 from perception.poses import Array, Pose, invert, make_pose
@@ -53,7 +51,13 @@ def describe_arm(model: Any, home: Array) -> Arm:
     limits = model.jnt_range[:JOINTS] + _LIMIT_MARGIN * np.array([1, -1])
     comfort = model.jnt_range[:JOINTS] + _COMFORT_MARGIN * np.array([1, -1])
     limits[_ELBOW, 1], comfort[_ELBOW, 1], comfort[_WRIST, 1] = _ELBOW_LIMIT, _ELBOW_COMFORT, _WRIST_COMFORT
-    return Arm(_urdf(model, [*frames, world_from_gripper]), hulls, hand, frames[0], home, limits, comfort)
+    offsets = np.array([invert(parent) @ child for parent, child in pairwise([*frames, world_from_gripper])])
+    data.qpos[:JOINTS], inertia = home, np.empty((model.nv, model.nv))
+    mujoco.mj_kinematics(model, data)
+    mujoco.mj_comPos(model, data)
+    mujoco.mj_makeM(model, data)
+    mujoco.mj_fullM(model, inertia, data.qM)
+    return Arm(offsets, hulls, hand, frames[0], home, inertia[:JOINTS, :JOINTS], limits, comfort)
 
 
 def _slabs(triangles: Array, count: int = 3) -> Boxes:
@@ -62,25 +66,3 @@ def _slabs(triangles: Array, count: int = 3) -> Boxes:
     heights = np.linspace(points[:, 2].min(), points[:, 2].max(), count + 1)
     slices = (points[(points[:, 2] > low - 1e-3) & (points[:, 2] < high + 1e-3)] for low, high in pairwise(heights))
     return np.vstack([box_around(points) for points in slices])
-
-
-def _urdf(model: Any, frames: list[Pose]) -> str:
-    def text(numbers: Array) -> str:
-        return " ".join(map(repr, numbers.tolist()))
-
-    lines = [f'<link name="link{index}"/>' for index in range(len(frames))]
-    for index, (parent, child) in enumerate(pairwise(frames)):
-        offset = invert(parent) @ child
-        with warnings.catch_warnings(action="ignore"):  # gimbal lock: any of the equivalent angles will do
-            angles = Rotation.from_matrix(offset[:3, :3]).as_euler("xyz")
-        kind, motion = "fixed", ""
-        if index < JOINTS:
-            low, high = model.jnt_range[index]
-            kind = "revolute"
-            motion = f'<axis xyz="{text(model.jnt_axis[index])}"/>'
-            motion += f'<limit lower="{low}" upper="{high}" effort="1" velocity="1"/>'
-        lines.append(
-            f'<joint name="joint{index + 1}" type="{kind}"><parent link="link{index}"/><child link="link{index + 1}"/>'
-            f'<origin xyz="{text(offset[:3, 3])}" rpy="{text(angles)}"/>{motion}</joint>'
-        )
-    return f'<robot name="panda">{"".join(lines)}</robot>'

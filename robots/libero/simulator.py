@@ -9,10 +9,11 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 
+from perception.algebra import jacobian
 from perception.poses import UP, Array, Pose, make_pose, turn
 from robots.interface import ACTION_SCALE, OPEN, Arm, GripperState, SetupError
 from robots.libero import stock
-from robots.libero.control import JOINTS, drive, jacobian, mark_contacts
+from robots.libero.control import JOINTS, drive, mark_contacts
 from robots.libero.panda import GRIPPER_SITE, describe_arm
 
 SUBSTEPS = 25
@@ -152,7 +153,7 @@ class Simulator:
         return self.data.qpos[:JOINTS].copy()
 
     def gripper(self) -> GripperState:
-        velocity = jacobian(self._position, self.data.xanchor, self.data.xaxis) @ self.data.qvel[:JOINTS]
+        velocity = jacobian(self._position, self.data.xanchor[:JOINTS], self.data.xaxis) @ self.data.qvel[:JOINTS]
         left, right = self.data.qpos[JOINTS : JOINTS + 2]
         commanded = (self._fingers[0] + 1) / 2 * self.arm.hand.max_opening
         return GripperState(make_pose(self._position, self._rotation), velocity, left - right, commanded)

@@ -1,15 +1,12 @@
-"""Grasps from above, found by casting level rays through a shape for two opposing faces."""
+"""Grasps, found by casting level rays through a shape for two opposing faces."""
 
 import numpy as np
 
-from perception.boxes import Boxes, clearance, corners
+from perception.boxes import Boxes, clearance, corners, make_boxes
 from perception.jit import compiled
 from perception.poses import UP, Array, Pose, make_pose, shifted, turn
-from robots.interface import CLOSE, OPEN, Hand
-from skills.kinds import Skill
-from skills.situation import Situation
-from skills.teacher.script import RETREAT, STANDOFF, pointing_down, scripted_ways
-from skills.ways import Way
+from robots.interface import Hand
+from skills.teacher.script import STANDOFF, pointing_down
 
 _YAWS = np.arange(24) * np.pi / 24
 _DEPTHS = np.array([0.007, 0.013, 0.019, 0.025])  # of the grasp, below the shape's top
@@ -17,14 +14,9 @@ _SPACING = 0.005
 _LOWEST = 0.012  # above the shape's bottom, so that the fingertips clear the table
 _FINGER_ROOM = 0.003
 _LEAN = 0.33
+_TILTS = np.radians([0, 20, -20, 40, -40, 55, -55, 70, -70, 85, -85])  # about the closing axis, for grasps from any side
+_CANDIDATES = 600
 _LEAST_ALIGNED = 0.95  # the cosine between the closing axis and a face's normal, seen from above
-
-
-def pick_ways(skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:
-    shape, reference = situation.scene.shape(skill.subject), skill.reference(situation.scene)
-    grasps, costs = find_grasps(shape, reference, situation.hand, rng)
-    poses = [above(grasps, shape), grasps, shifted(grasps, RETREAT * UP)]
-    return scripted_ways(reference, poses, (OPEN, CLOSE, CLOSE), costs + rng.uniform(0, 0.3, len(costs)))
 
 
 def above(grasps: Pose, shape: Boxes) -> Pose:
@@ -32,12 +24,22 @@ def above(grasps: Pose, shape: Boxes) -> Pose:
     return shifted(grasps, (corners(shape)[:, 2].max() + STANDOFF - grasps[:, 2, 3])[:, None] * UP)
 
 
-def find_grasps(shape: Boxes, frame: Pose, hand: Hand, rng: np.random.Generator) -> tuple[Pose, Array]:
+def backed_off(grasps: Pose, shape: Boxes) -> Pose:
+    """The approach poses of grasps from any side: back along the hand's axis, and clear of the whole shape."""
+    back = -grasps[:, :3, 2]
+    overhang = (back @ corners(shape).T).max(axis=1) - (back * grasps[:, :3, 3]).sum(axis=1)
+    return shifted(grasps, np.maximum(STANDOFF, overhang + 0.05)[:, None] * back)
+
+
+def find_grasps(
+    shape: Boxes, frame: Pose, hand: Hand, rng: np.random.Generator, any_side: bool = False
+) -> tuple[Pose, Array]:
     """Gripper poses that pinch `shape`, with the cost of each; `frame` gives the yaw that the search is aligned to."""
     points = corners(shape)
     centre = np.average(shape[:, :3], axis=0, weights=shape[:, 12:].prod(axis=1))
     top, radius = points[:, 2].max(), np.linalg.norm(points[:, :2] - centre[:2], axis=1).max()
-    heights = np.unique(np.maximum(top - _DEPTHS, points[:, 2].min() + _LOWEST))
+    depths = np.concatenate([_DEPTHS, np.arange(0.035, 0.2, 0.012)]) if any_side else _DEPTHS
+    heights = np.unique(np.maximum(top - depths, points[:, 2].min() + _LOWEST))
     sideways = _SPACING * np.arange(-(radius // _SPACING), radius // _SPACING + 1)
     grid = np.meshgrid(_YAWS + np.arctan2(frame[1, 0], frame[0, 0]), sideways, heights)
     yaws, sides, levels = (axis.ravel() for axis in grid)
@@ -46,20 +48,31 @@ def find_grasps(shape: Boxes, frame: Pose, hand: Hand, rng: np.random.Generator)
 
     ray, along, alignment, slope = _pinches(origins, directions, shape, hand.max_opening - 2 * _FINGER_ROOM).T
     ray = ray.astype(int)
-    costs = 12 * (1 - alignment) + 25 * abs(sides[ray]) + 8 * abs(along) + 50 * abs(top - levels[ray] - 0.02)
-    best = np.resize(np.argsort(costs, kind="stable")[:250], 600 if len(costs) else 0)
-    ray, along, slope = ray[best], along[best], slope[best]
-    # Leaning spares the arm its awkward postures: sideways along the faces, or with them if they slope.
-    leans = np.zeros((len(best), 3))
-    style = rng.integers(4, size=len(best))
-    leans[:, 0] = _LEAN * np.array([0, 0, -1, 1])[style]
-    leans[:, 1] = np.where(style == 1, np.clip(slope, -_LEAN, _LEAN), 0)
-    costs = costs[best] + 0.5 * abs(leans[:, 0])
+    costs = 12 * (1 - alignment) + 25 * abs(sides[ray]) + 8 * abs(along)
+    if any_side:
+        chosen = rng.integers(len(ray), size=8 * _CANDIDATES) if len(ray) else ray
+        leans = rng.choice(_TILTS, (len(chosen), 1)) * [1, 0, 0]
+        costs = (costs + 30 * (1 - alignment) + 8 * abs(levels[ray] - centre[2]))[chosen]
+    else:
+        costs += 50 * abs(top - levels[ray] - 0.02)
+        chosen = np.resize(np.argsort(costs, kind="stable")[:250], _CANDIDATES if len(ray) else 0)
+        # Leaning spares the arm its awkward postures: sideways along the faces, or with them if they slope.
+        leans = np.zeros((len(chosen), 3))
+        style = rng.integers(4, size=len(chosen))
+        leans[:, 0] = _LEAN * np.array([0, 0, -1, 1])[style]
+        leans[:, 1] = np.where(style == 1, np.clip(slope[chosen], -_LEAN, _LEAN), 0)
+        costs = costs[chosen] + 0.5 * abs(leans[:, 0])
+    ray, along = ray[chosen], along[chosen]
     grasps = make_pose(origins[ray] + along[:, None] * directions[ray], pointing_down(yaws[ray]) @ turn(leans))
-    descent = shifted(grasps[:, None], np.array([0, 0.015, 0.03])[:, None] * UP)
-    room = clearance(hand.shape(hand.max_opening), descent, shape, limit=0.008).min(axis=1)
+    back = -grasps[:, None, :3, 2] if any_side else UP
+    entry = shifted(grasps[:, None], np.array([0, 0.015, 0.03, 0.06])[:, None] * back)
+    room = clearance(hand.shape(hand.max_opening), entry, shape, limit=0.008).min(axis=1)
     costs -= 80 * room
-    fits = room > _FINGER_ROOM
+    if any_side:  # a pinch at the very edge slips
+        core = make_boxes(np.zeros(3), [hand.max_opening / 2, 0.001, 0.001])
+        around = grasps[:, None] @ make_pose(0.009 * np.array([[0, 1, 0], [0, -1, 0], [0, 0, -1]]))
+        costs += 0.7 * (clearance(core, around, shape, limit=0.001) > 0).sum(axis=1)
+    fits = np.flatnonzero(room > _FINGER_ROOM)[:_CANDIDATES]
     grasps[rng.random(len(grasps)) < 0.5, :3, :2] *= -1  # the hand works either way round
     return grasps[fits], costs[fits]
 

@@ -1,53 +1,74 @@
-"""Placements, found by lowering the held object and the hand over sampled spots until one of them is stopped."""
+"""Placements: taking the held object to a spot, from above or through a bay's open side."""
 
 import numpy as np
 
 from perception.boxes import clearance, corners, free_travel
-from perception.poses import UP, Array, make_pose, shifted, turn
-from robots.interface import CLOSE, OPEN
+from perception.poses import UP, Array, Pose, shifted
+from robots.interface import CLOSE, OPEN, Hand
 from skills.kinds import Skill
 from skills.situation import Situation
-from skills.teacher.script import RETREAT, STANDOFF, scripted_ways
+from skills.teacher.script import RETREAT, STANDOFF, Manner, scripted_ways, tilt_cost
+from skills.teacher.spots import Bay
 from skills.ways import Way
 
-_SAMPLES = 240
-_LEAN = 0.3
-_OBJECT_GAP, _HAND_GAP, _APPROACH_GAP = 0.004, 0.008, 0.04
-_EDGE = 0.018  # the least distance from the object's origin to a region's edge
-_SCATTER = 0.004  # around the middle of an object that is stood on
+_HAND_GAP, _APPROACH_GAP = 0.008, 0.04
+_DROPS = np.array([0.0, 0.025, 0.05])  # heights that an object might be let fall from
+_SPOTS_FORESEEN, _ONWARD = 60, 5
 
 
 def place_ways(skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:
-    scene, hand, reference = situation.scene, situation.hand, skill.reference(situation.scene)
-    held, open_hand = situation.in_hand(skill.subject), hand.shape(hand.max_opening)
-    obstacles = scene.obstacles(without=skill.subject)
-    near = np.linalg.norm(obstacles[:, :2] - reference[:2, 3], axis=1) < 0.3 + obstacles[:, 12:].max(axis=1)
-    obstacles = obstacles[near]
+    bay, hand, reference = Bay(skill, situation), situation.hand, skill.reference(situation.scene)
+    spots, obstacles, open_hand = bay.spots(rng), bay.obstacles, hand.shape(hand.max_opening)
+    if not len(spots.costs):
+        return []
+    rest = spots.motions @ situation.gripper.pose
+    costs = spots.costs - spots.costs.min() + rng.uniform(0, 0.3, len(rest))
+    if not bay.ordinary:
+        costs += tilt_cost(rest)
+    if bay.opening is not None:
+        out = bay.way_out(spots.motions)
+        mouth = shifted(rest, out + 0.008 * UP)
+        costs += _cramped(hand, np.stack([rest, shifted(rest, out / 2), mouth], axis=1), bay).max(axis=1)
+        poses = [shifted(mouth, 0.05 * UP + 0.02 * bay.opening), mouth, rest, _withdrawn(rest, bay.opening)]
+        return scripted_ways(reference, poses, Manner((CLOSE, CLOSE, OPEN, OPEN)), costs)
 
-    region = scene.regions.get(skill.target or "")
-    extent = np.maximum(region.half_size[:2] - _EDGE, 0) if region else np.full(2, _SCATTER)
-    spots = rng.uniform(-1, 1, (_SAMPLES, 2))
-    # The object is turned to a yaw of the reference frame. Half the time it also leans, which lengthens the reach.
-    closing = situation.gripper.pose[:2, 0]
-    yaws = np.arctan2(reference[1, 0], reference[0, 0]) + rng.integers(16, size=_SAMPLES) * np.pi / 8
-    leans = _LEAN * rng.integers(2, size=(_SAMPLES, 1)) * turn(rng.uniform(0, 2 * np.pi, (_SAMPLES, 1)) * UP)[:, 0]
-    rotations = (
-        turn(leans) @ turn((yaws - np.arctan2(closing[1], closing[0]))[:, None] * UP) @ situation.gripper.pose[:3, :3]
-    )
-    feet = np.column_stack([spots * extent, np.zeros(_SAMPLES)]) @ reference[:3, :3].T + reference[:3, 3]
-    feet[:, 2] = corners(obstacles)[:, 2].max() + _APPROACH_GAP
-    start = make_pose(feet - rotations @ situation.foot(skill.subject), rotations)
-
-    depth = feet[0, 2] - reference[2, 3] + 0.15
-    fall = free_travel(held, start, -UP, obstacles, _OBJECT_GAP, depth)
-    lowered = np.minimum(fall, free_travel(open_hand, start, -UP, obstacles, _HAND_GAP, depth))
+    height = corners(obstacles)[:, 2].max() + 0.15 - rest[:, 2, 3].min()
+    start = shifted(rest, height * UP)
+    lowered = free_travel(open_hand, start, -UP, obstacles, _HAND_GAP, height)
     release = shifted(start, -lowered[:, None] * UP)
-    clear = free_travel(np.vstack([open_hand, held]), start, -UP, obstacles, _APPROACH_GAP - 0.011, depth) - 0.011
+    loaded = np.vstack([open_hand, situation.in_hand(skill.subject)])
+    clear = free_travel(loaded, start, -UP, obstacles, _APPROACH_GAP - 0.011, height) - 0.011
     approach = shifted(release, np.maximum(STANDOFF, lowered - clear)[:, None] * UP)
+    costs += (10 if bay.ordinary else 30) * (height - lowered)
+    retreat = shifted(release, RETREAT * UP) if bay.ordinary else _withdrawn(release, UP)
+    return scripted_ways(reference, [approach, release, retreat], Manner((CLOSE, OPEN, OPEN)), costs)
 
-    sideways_room = clearance(held, shifted(release, 0.015 * UP), obstacles, limit=0.01)
-    costs: Array = 60 * (fall.max() - fall) + 10 * (fall - lowered) - 80 * sideways_room
-    if skill.kind.predicate == "in":  # keep to a side, to leave room for the next object
-        costs -= 0.5 * np.linalg.norm(spots, axis=1)
-    poses = [approach, release, shifted(release, RETREAT * UP)]
-    return scripted_ways(reference, poses, (CLOSE, OPEN, OPEN), costs + rng.uniform(0, 0.3, _SAMPLES))
+
+def foresee(bay: Bay, grasps: Pose, hand: Hand, rng: np.random.Generator) -> tuple[Array, Pose]:
+    """For each grasp, the cost of the best place that it allows, and the gripper's poses (n, 5, 4, 4) in the best few."""
+    spots = bay.spots(rng)
+    best = np.argsort(spots.costs + rng.uniform(0, 0.5, len(spots.costs)), kind="stable")[:_SPOTS_FORESEEN]
+    if not len(best):
+        return np.full(len(grasps), np.inf), grasps[:, None]
+    rest = spots.motions[best] @ grasps[:, None]
+    costs = spots.costs[best] - spots.costs.min() + tilt_cost(rest)
+    hopeful = rest[..., 2, 2] < 0.2  # the hand does not point up
+    drops = _DROPS if bay.opening is None else _DROPS[:1]
+    cramped = _cramped(hand, shifted(rest[hopeful][:, None], drops[:, None] * UP), bay)
+    costs[hopeful] += (cramped + 30 * drops).min(axis=1)
+    costs[~hopeful] = np.inf
+    order = np.argsort(costs, axis=1, kind="stable")[:, :_ONWARD]
+    rows = np.arange(len(grasps))[:, None]
+    alike = costs[rows, order] <= costs.min(axis=1, keepdims=True) + 1
+    return costs.min(axis=1), rest[rows, np.where(alike, order, order[:, :1])]
+
+
+def _cramped(hand: Hand, poses: Pose, bay: Bay) -> Array:
+    room = clearance(hand.shape(hand.max_opening), poses, bay.obstacles, limit=0.015)
+    return np.where(room > 0.001, 1 - room / 0.015, np.inf)
+
+
+def _withdrawn(poses: Pose, outward: Array) -> Pose:
+    """Backed off between the hand's own axis and the way out, so that the fingers slide off the object."""
+    direction = outward - 2 * poses[:, :3, 2] * (outward[2] > 0)
+    return shifted(poses, RETREAT * direction / np.linalg.norm(direction, axis=1, keepdims=True))

@@ -1,6 +1,6 @@
 """The teacher's own kind of demonstration: waypoints, and what the gripper does at each."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,10 +14,24 @@ _DOWN = np.diag([1.0, -1.0, -1.0])
 _KEPT = 200  # ways offered for a skill
 
 
+@dataclass(frozen=True)
+class Manner:
+    """How a script's keyframes are gone through. Collections hold indices of keyframes."""
+
+    grips: Sequence[float]  # the gripper's command from each keyframe on
+    passed: Collection[int] = ()  # those that it need not stop at
+    gentle: Collection[int] = ()  # those that it moves to at half speed
+    pressed: Collection[int] = ()  # those that it moves to while bearing down
+
+
 @dataclass(frozen=True, eq=False)
 class Script:
     keyframes: Pose  # (k, 4, 4) in the reference frame
-    grips: Sequence[float]  # the gripper's command from each keyframe on
+    manner: Manner
+
+    @property
+    def grips(self) -> Sequence[float]:
+        return self.manner.grips
 
 
 def pointing_down(yaws: Array) -> Array:
@@ -25,11 +39,18 @@ def pointing_down(yaws: Array) -> Array:
     return turn(yaws[:, None] * UP) @ _DOWN
 
 
-def scripted_ways(reference: Pose, poses: Sequence[Pose], grips: Sequence[float], costs: Array) -> list[Way]:
+def tilt_cost(poses: Pose) -> Array:
+    """The arm works best with the hand pointing down."""
+    return np.arccos(np.clip(-poses[..., 2, 2], -1, 1)) ** 2
+
+
+def scripted_ways(
+    reference: Pose, poses: Sequence[Pose], manner: Manner, costs: Array, onward: Pose | None = None
+) -> list[Way]:
     """The cheapest of n candidates; `poses` holds, for each keyframe, its (n, 4, 4) poses in the world."""
-    best = np.argsort(costs, kind="stable")[:_KEPT]
+    best = np.argsort(costs, kind="stable")[: min(_KEPT, np.isfinite(costs).sum())]
     candidates = invert(reference) @ np.stack(poses, axis=1)[best]
     return [
-        Way(reference, keyframes, Script(keyframes, grips), float(cost))
-        for keyframes, cost in zip(candidates, costs[best], strict=True)
+        Way(reference, keyframes, Script(keyframes, manner), float(costs[i]), None if onward is None else onward[i])
+        for i, keyframes in zip(best, candidates, strict=True)
     ]

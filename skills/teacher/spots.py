@@ -1,0 +1,149 @@
+"""Where an object could be let go, and from which side, whatever the grasp."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from perception.boxes import Boxes, box_axes, clearance, corners, free_travel, make_boxes, moved
+from perception.poses import UP, Array, Pose, invert, make_pose, shifted, turn, upright
+from perception.scene import Scene
+from skills.kinds import Skill
+from skills.relations import BESIDE, over, within
+from skills.situation import Situation
+
+OBJECT_GAP = 0.004
+_SAMPLES, _ENOUGH, _ROUNDS = 240, 60, 4
+_LEAN = 0.3
+_EDGE = 0.018  # the least distance from the object's origin to a region's edge
+_SCATTER = 0.004  # around the middle of an object that is stood on
+_PROBE = make_boxes(np.zeros(3), 0.01)
+_LYING = turn(np.pi / 2 * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]))
+
+
+@dataclass(frozen=True)
+class Spots:
+    motions: Pose  # (n, 4, 4) in the world: each takes the object from where it is to just above where it would rest
+    costs: Array
+
+
+class Bay:
+    """The space that a place puts its object in."""
+
+    def __init__(self, skill: Skill, situation: Situation) -> None:
+        scene = self._scene = situation.scene
+        self._skill, self._region = skill, scene.regions.get(skill.target or "")
+        self._frame = skill.reference(scene)
+        self._shape, self._origin = scene.shape(skill.subject), scene.bodies[skill.subject].pose[:3, 3]
+        obstacles = scene.obstacles(without=skill.subject)
+        near = np.linalg.norm(obstacles[:, :2] - self._frame[:2, 3], axis=1) < 0.55 + obstacles[:, 12:].max(axis=1)
+        self.obstacles = obstacles[near]
+        self._shared = any(later.target == skill.target and later != skill for later in situation.upcoming)
+        self._shut = any(later.effect == ("close", skill.target) for later in situation.upcoming)
+        self._slopes = self._region is not None and self._region.pose[2, 2] < 0.99
+        self._floor, self._roof = -np.inf, np.inf
+        self.opening: Array | None = None  # the way out, if it has a roof
+        if self._region and self._region.owner and skill.kind.predicate == "in":
+            self._survey(np.vstack([scene.furniture, scene.bodies[self._region.owner].shape]))
+
+    @property
+    def ordinary(self) -> bool:
+        """Whether the object goes in from above, the way up that it is."""
+        return self.opening is None and not self._slopes and len(self._stances) == 1
+
+    def spots(self, rng: np.random.Generator) -> Spots:
+        found: list[tuple[Pose, Array]] = []
+        while len(found) < _ROUNDS and sum(len(costs) for _, costs in found) < _ENOUGH:
+            found.append(self._sample(rng))
+        return Spots(*map(np.concatenate, zip(*found, strict=True)))
+
+    def way_out(self, motions: Pose) -> Array:
+        """For a bay with a roof: the shifts (n, 3) that take the object from each spot to outside."""
+        assert self._region is not None and self.opening is not None
+        front = self._frame[:3, 3] @ self.opening + abs(self.opening @ self._frame[:3, :3]) @ self._region.half_size
+        rear = (self._points(motions) @ self.opening).min(axis=1)
+        return (front + 0.05 - rear)[:, None] * self.opening
+
+    def _survey(self, walls: Boxes) -> None:
+        def room(direction: Array) -> float:
+            return float(free_travel(_PROBE, self._frame[None], direction, walls, 0, 0.3)[0]) + 0.01
+
+        self._floor = self._frame[2, 3] - room(-UP)
+        if (headroom := room(UP)) < 0.3:
+            self._roof = self._frame[2, 3] + headroom
+            self.opening = max((sign * axis for axis in self._frame[:3, :2].T for sign in (1, -1)), key=room)
+
+    @cached_property
+    def _stances(self) -> Array:
+        """Rotations (n, 3, 3) that square the object up with the world, each with a side down on which it fits."""
+        largest = self._shape[self._shape[:, 12:].prod(axis=1).argmax()][None]
+        square = invert(upright(make_pose(rotation=box_axes(largest)[0])))[:3, :3]
+        stances = np.array([square, *(_LYING @ square)])
+        if self._region is None or self._skill.kind.predicate != "in":
+            return stances[:1]
+        heights = (corners(self._shape) - self._origin) @ stances[:, 2].T
+        top = self._frame[2, 3] + self._region.half_size[2]
+        ceiling = min(self._roof - 0.018, top + 0.003 if self._shut else np.inf)
+        fits = (self._floor - heights.min(axis=0) < top - 0.004) & (self._floor + np.ptp(heights, axis=0) < ceiling)
+        if not fits.any() or (fits[0] and self.opening is None):
+            return stances[:1]
+        return stances[fits].repeat(2, axis=0)
+
+    def _points(self, motions: Pose) -> Array:
+        return corners(self._shape) @ motions[:, :3, :3].swapaxes(1, 2) + motions[:, None, :3, 3]
+
+    def _sample(self, rng: np.random.Generator) -> tuple[Pose, Array]:
+        region, predicate = self._region, self._skill.kind.predicate
+        frame = region.pose if region else self._frame
+        spread = rng.uniform(-1, 1, (_SAMPLES, 2))
+        extent = np.maximum(region.half_size[:2] - _EDGE, 0) if region else np.full(2, _SCATTER)
+        if predicate == "beside":
+            extent = self._reach_of(self._scene.shape(str(self._skill.target))) + self._reach_of(self._shape) + BESIDE
+        local = np.column_stack([spread * extent, np.full(_SAMPLES, 0.015 * self._slopes)])
+        # The object is turned to a yaw of the target's frame. Half the time it also leans, which lengthens the reach.
+        yaws = turn(rng.integers(16, size=(_SAMPLES, 1)) * np.pi / 8 * UP)
+        leaning = _LEAN * self.ordinary * rng.integers(2, size=(_SAMPLES, 1))
+        leans = turn(leaning * turn(rng.uniform(0, 2 * np.pi, (_SAMPLES, 1)) * UP)[:, 0])
+        rotations = leans @ frame[:3, :3] @ yaws @ self._stances[rng.integers(len(self._stances), size=_SAMPLES)]
+        motions = make_pose(local @ frame[:3, :3].T + frame[:3, 3] - rotations @ self._origin, rotations)
+
+        heights = self._points(motions)[..., 2]
+        if self.opening is None:
+            reach = np.linalg.norm(self.obstacles[:, :2] - frame[:2, 3], axis=1) - self.obstacles[:, 12:].max(axis=1)
+            start = corners(self.obstacles[reach < 0.3])[:, 2].max() + 0.01
+        else:
+            start = self._floor + 0.008
+        motions = shifted(motions, (start - heights.min(axis=1))[:, None] * UP)
+        valid = clearance(self._shape, motions, self.obstacles) > OBJECT_GAP / 2
+        fall = free_travel(self._shape, motions, -UP, self.obstacles, OBJECT_GAP, start - frame[2, 3] + 0.15)
+        motions = shifted(motions, -fall[:, None] * UP)
+
+        sideways_room = clearance(self._shape, shifted(motions, 0.012 * UP), self.obstacles, limit=0.01)
+        costs = 60 * (start - fall) - 80 * sideways_room
+        origins = motions[:, :3, :3] @ self._origin + motions[:, :3, 3] - OBJECT_GAP * UP
+        if predicate == "beside":
+            target = self._scene.shape(str(self._skill.target))
+            valid &= abs(clearance(self._shape, motions, target, 2 * BESIDE) - BESIDE / 2) < BESIDE / 4
+        elif region and predicate == "on":
+            valid &= over(origins, region)
+        elif region and self.opening is None:  # what lands on a heap may yet slide in
+            costs += 2 * ~within(origins, region)
+        elif region:
+            valid &= within(origins, region, margin=0.002)
+            path = shifted(motions[:, None], np.linspace(0, 1, 6)[:, None] * self.way_out(motions)[:, None] + 0.004 * UP)
+            valid &= clearance(self._shape, path, self.obstacles, limit=0.004).min(axis=1) > 0.003
+        if region:  # keep to the middle, unless room must be left for the next object
+            costs += (-0.7 * np.linalg.norm(spread, axis=1)) if self._shared else 0.2 * np.linalg.norm(spread, axis=1)
+        return motions[valid], costs[valid]
+
+    def _reach_of(self, shape: Boxes) -> Array:
+        points = corners(moved(shape, invert(self._frame)))
+        return np.full(2, np.ptp(points[:, :2], axis=0).max() / 2)
+
+
+def is_roofed(scene: Scene, name: str) -> bool:
+    """Whether something fixed is over the middle of an object."""
+    points = corners(scene.shape(name))
+    top = make_pose([*points[:, :2].mean(axis=0), points[:, 2].max()])
+    fixed = np.vstack([scene.furniture[:0], *(body.shape for body in scene.bodies.values() if not body.movable)])
+    return bool(free_travel(_PROBE, top[None], UP, fixed, 0, 0.2)[0] < 0.2)
