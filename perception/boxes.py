@@ -28,6 +28,11 @@ def box_axes(boxes: Boxes) -> Array:
     return boxes[:, 3:12].reshape(-1, 3, 3)
 
 
+def centre_of(boxes: Boxes) -> Array:
+    """The centre of mass, at an even density."""
+    return np.average(boxes[:, :3], axis=0, weights=boxes[:, 12:].prod(axis=1))
+
+
 def moved(boxes: Boxes, pose: Pose) -> Boxes:
     return make_boxes(boxes[:, :3] @ pose[:3, :3].T + pose[:3, 3], boxes[:, 12:], pose[:3, :3] @ box_axes(boxes))
 

@@ -57,7 +57,7 @@ def rank(ways: Sequence[Way], skill: Skill, situation: Situation, tried: Sequenc
     if skill.carried:
         held = situation.in_hand(skill.carried)
         tipping = np.arccos(np.clip(poses[:, 1, 2, :3] @ situation.gripper.pose[2, :3], -1, 1))
-        costs += 4 * tipping**2
+        costs += 4 * np.minimum(tipping, 0.35) ** 2
         costs -= 200 * clearance(held, entry, obstacles, limit=0).min(axis=1)
         # The object may fall the rest of the way, and should not land on another.
         spared = skill.bodies(scene)

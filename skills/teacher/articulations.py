@@ -69,10 +69,10 @@ def _swing_ways(skill: Skill, situation: Situation, joint: Joint, angle: float, 
     shares = np.linspace(0, 1, 1 + _ARC_KEYFRAMES)
     arc = [make_pose(_turned(contact, joint, angle * share)[:, :3, 3], rotations) for share in shares]
     room = clearance(fist, shifted(np.array(arc), 0.004 * UP), others, 0.01).min(axis=0)
-    costs = np.where(room > 0, leans - 50 * room - 3 * _radii(tops, joint), np.inf) + rng.uniform(0, 0.3, _SLIDES)
+    costs = np.where(room > 0, 0.3 * leans - 50 * room - 3 * _radii(tops, joint), np.inf) + rng.uniform(0, 0.3, _SLIDES)
     poses = [shifted(contact, STANDOFF * UP), *arc, shifted(arc[-1], RETREAT * UP)]
     swing = range(2, 2 + _ARC_KEYFRAMES)
-    manner = Manner((CLOSE,) * len(poses), passed=swing[:-1], gentle=swing, pressed=swing)
+    manner = Manner((CLOSE,) * len(poses), passed=swing[:-1], gentle=swing, pressed=swing, press=0.25)
     return scripted_ways(skill.reference(scene), poses, manner, costs)
 
 
@@ -116,4 +116,4 @@ def _drag_ways(skill: Skill, situation: Situation, outward: Array, travel: float
     approach = shifted(contact, STANDOFF * back + 0.02 * UP)
     poses = [approach, contact, pulled, shifted(pulled, RETREAT * (0.8 * UP + 0.3 * outward))]
     costs = np.where(room > 0.002, leans - 100 * room, np.inf) + rng.uniform(0, 0.3, _SLIDES)
-    return scripted_ways(skill.reference(scene), poses, Manner((CLOSE,) * 4, gentle=[2], pressed=[2]), costs)
+    return scripted_ways(skill.reference(scene), poses, Manner((CLOSE,) * 4, gentle=[2], pressed=[2], press=0.8), costs)

@@ -18,7 +18,6 @@ from skills.ways import Way
 
 _THERE = 0.003  # metres, with a radian counted as _RADIAN
 _NEAR = 0.02  # the same, for a keyframe that is only passed
-_PRESS = 0.8  # of an action's full scale
 _RADIAN = 0.06
 _GENTLE = 0.018  # how far ahead along its line a gentle motion aims
 _FUNNEL = 5.0  # metres to hold back from a keyframe per metre off the line to it
@@ -60,7 +59,7 @@ class Teacher:
             error[:3] -= line / length * max(error[:3] @ line / length - _GENTLE, 0)
         action = servo(error, gripper.velocity, grip)
         if target in manner.pressed and self.reached == target:
-            action[2] = -_PRESS
+            action[2] = -manner.press
         return action[None]
 
 

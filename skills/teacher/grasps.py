@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from perception.boxes import Boxes, clearance, corners, make_boxes
+from perception.boxes import Boxes, centre_of, clearance, corners, make_boxes
 from perception.jit import compiled
 from perception.poses import UP, Array, Pose, make_pose, shifted, turn
 from robots.interface import Hand
@@ -36,7 +36,7 @@ def find_grasps(
 ) -> tuple[Pose, Array]:
     """Gripper poses that pinch `shape`, with the cost of each; `frame` gives the yaw that the search is aligned to."""
     points = corners(shape)
-    centre = np.average(shape[:, :3], axis=0, weights=shape[:, 12:].prod(axis=1))
+    centre = centre_of(shape)
     top, radius = points[:, 2].max(), np.linalg.norm(points[:, :2] - centre[:2], axis=1).max()
     depths = np.concatenate([_DEPTHS, np.arange(0.035, 0.2, 0.012)]) if any_side else _DEPTHS
     heights = np.unique(np.maximum(top - depths, points[:, 2].min() + _LOWEST))
@@ -80,7 +80,7 @@ def find_grasps(
 @compiled
 def _pinches(origins: Array, directions: Array, shape: Boxes, widest: float) -> Array:
     """Rows of (ray, distance along it to the pinch's middle, alignment of its worse face, slope of its faces)."""
-    found = [(0.0, 0.0, 0.0, 0.0)][:0]
+    found = [(0.0, 0.0, 0.0, 0.0)]  # Numba needs a first row to know the type
     spans = np.empty((len(shape), 6))
     for ray in range(len(origins)):
         count = 0
@@ -97,7 +97,7 @@ def _pinches(origins: Array, directions: Array, shape: Boxes, widest: float) -> 
                             break
                     else:
                         found.append((float(ray), (enter + leave) / 2, alignment, (first[4] + last[5]) / 2))
-    return np.array(found).reshape(-1, 4)
+    return np.array(found)[1:]
 
 
 @compiled

@@ -13,7 +13,7 @@ from skills.ways import Way
 
 _HAND_GAP, _APPROACH_GAP = 0.008, 0.04
 _DROPS = np.array([0.0, 0.025, 0.05])  # heights that an object might be let fall from
-_SPOTS_FORESEEN, _ONWARD = 60, 5
+_SPOTS_FORESEEN, _ONWARD = 100, 5
 
 
 def place_ways(skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:
@@ -27,9 +27,9 @@ def place_ways(skill: Skill, situation: Situation, rng: np.random.Generator) -> 
         costs += tilt_cost(rest)
     if bay.opening is not None:
         out = bay.way_out(spots.motions)
-        mouth = shifted(rest, out + 0.008 * UP)
+        mouth = shifted(rest, out)
         costs += _cramped(hand, np.stack([rest, shifted(rest, out / 2), mouth], axis=1), bay).max(axis=1)
-        poses = [shifted(mouth, 0.05 * UP + 0.02 * bay.opening), mouth, rest, _withdrawn(rest, bay.opening)]
+        poses = [shifted(mouth, 0.04 * UP + 0.02 * bay.opening), mouth, rest, _withdrawn(rest, bay.opening)]
         return scripted_ways(reference, poses, Manner((CLOSE, CLOSE, OPEN, OPEN)), costs)
 
     height = corners(obstacles)[:, 2].max() + 0.15 - rest[:, 2, 3].min()
@@ -47,7 +47,7 @@ def place_ways(skill: Skill, situation: Situation, rng: np.random.Generator) -> 
 def foresee(bay: Bay, grasps: Pose, hand: Hand, rng: np.random.Generator) -> tuple[Array, Pose]:
     """For each grasp, the cost of the best place that it allows, and the gripper's poses (n, 5, 4, 4) in the best few."""
     spots = bay.spots(rng)
-    best = np.argsort(spots.costs + rng.uniform(0, 0.5, len(spots.costs)), kind="stable")[:_SPOTS_FORESEEN]
+    best = np.argsort(spots.costs + rng.uniform(0, 4, len(spots.costs)), kind="stable")[:_SPOTS_FORESEEN]
     if not len(best):
         return np.full(len(grasps), np.inf), grasps[:, None]
     rest = spots.motions[best] @ grasps[:, None]
@@ -59,8 +59,10 @@ def foresee(bay: Bay, grasps: Pose, hand: Hand, rng: np.random.Generator) -> tup
     costs[~hopeful] = np.inf
     order = np.argsort(costs, axis=1, kind="stable")[:, :_ONWARD]
     rows = np.arange(len(grasps))[:, None]
-    alike = costs[rows, order] <= costs.min(axis=1, keepdims=True) + 1
-    return costs.min(axis=1), rest[rows, np.where(alike, order, order[:, :1])]
+    ranked = costs[rows, order]
+    alike = ranked <= ranked[:, :1] + 1.5
+    # A grasp that allows just one of these spots may allow none of those that the place draws.
+    return np.minimum(ranked[:, :3].mean(axis=1), ranked[:, 0] + 5), rest[rows, np.where(alike, order, order[:, :1])]
 
 
 def _cramped(hand: Hand, poses: Pose, bay: Bay) -> Array:

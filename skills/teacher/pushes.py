@@ -42,5 +42,5 @@ def push_ways(skill: Skill, situation: Situation, rng: np.random.Generator) -> l
         candidates.append([shifted(ready, high * UP), ready, pushed, shifted(pushed, RETREAT * UP - 0.01 * direction)])
         course = make_pose(np.linspace(0.1, 1, 10)[:, None] * travel)
         costs.append(-20 * clearance(shape, course, neighbours, limit=0.01).mean() + rng.uniform(0, 0.3))
-    manner = Manner((grip,) * 4, gentle=[2])
+    manner = Manner((grip,) * 4, gentle=[2], pressed=[2] * bool(hollow), press=0.25)
     return scripted_ways(reference, list(np.swapaxes(candidates, 0, 1)), manner, np.array(costs))

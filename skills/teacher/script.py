@@ -22,6 +22,7 @@ class Manner:
     passed: Collection[int] = ()  # those that it need not stop at
     gentle: Collection[int] = ()  # those that it moves to at half speed
     pressed: Collection[int] = ()  # those that it moves to while bearing down
+    press: float = 0.0  # how hard, as a share of an action's full scale
 
 
 @dataclass(frozen=True, eq=False)

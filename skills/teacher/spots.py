@@ -4,17 +4,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from perception.boxes import Boxes, box_axes, clearance, corners, free_travel, make_boxes, moved
+from perception.boxes import Boxes, box_axes, centre_of, clearance, corners, free_travel, make_boxes, moved
 from perception.poses import UP, Array, Pose, invert, make_pose, shifted, turn, upright
-from perception.scene import Scene
+from perception.scene import Region, Scene
 from skills.kinds import Skill
 from skills.relations import BESIDE, over, within
 from skills.situation import Situation
 
 OBJECT_GAP = 0.004
-_SAMPLES, _ENOUGH, _ROUNDS = 240, 60, 4
+_SAMPLES, _ROUNDS = 240, 10
+_ENOUGH = {True: 40, False: 300}  # good spots, by whether the place is ordinary
 _LEAN = 0.3
+_DOUBTFUL = 50.0  # the cost of a spot where the effect would not hold at once
+_INSET = 0.025  # of the centre of mass from the mouth of a bay
 _EDGE = 0.018  # the least distance from the object's origin to a region's edge
 _SCATTER = 0.004  # around the middle of an object that is stood on
 _PROBE = make_boxes(np.zeros(3), 0.01)
@@ -39,12 +43,13 @@ class Bay:
         near = np.linalg.norm(obstacles[:, :2] - self._frame[:2, 3], axis=1) < 0.55 + obstacles[:, 12:].max(axis=1)
         self.obstacles = obstacles[near]
         self._shared = any(later.target == skill.target and later != skill for later in situation.upcoming)
-        self._shut = any(later.effect == ("close", skill.target) for later in situation.upcoming)
+        doors = skill.target, scene.owner(str(skill.target))
+        self._shut = any(later.kind.predicate == "close" and later.subject in doors for later in situation.upcoming)
         self._slopes = self._region is not None and self._region.pose[2, 2] < 0.99
         self._floor, self._roof = -np.inf, np.inf
         self.opening: Array | None = None  # the way out, if it has a roof
         if self._region and self._region.owner and skill.kind.predicate == "in":
-            self._survey(np.vstack([scene.furniture, scene.bodies[self._region.owner].shape]))
+            self._survey(self._region, np.vstack([scene.furniture, scene.bodies[self._region.owner].shape]))
 
     @property
     def ordinary(self) -> bool:
@@ -53,18 +58,20 @@ class Bay:
 
     def spots(self, rng: np.random.Generator) -> Spots:
         found: list[tuple[Pose, Array]] = []
-        while len(found) < _ROUNDS and sum(len(costs) for _, costs in found) < _ENOUGH:
+        good = 0
+        while len(found) < _ROUNDS and good < _ENOUGH[self.ordinary]:
             found.append(self._sample(rng))
+            good += (found[-1][1] < _DOUBTFUL).sum()
         return Spots(*map(np.concatenate, zip(*found, strict=True)))
 
     def way_out(self, motions: Pose) -> Array:
-        """For a bay with a roof: the shifts (n, 3) that take the object from each spot to outside."""
-        assert self._region is not None and self.opening is not None
-        front = self._frame[:3, 3] @ self.opening + abs(self.opening @ self._frame[:3, :3]) @ self._region.half_size
+        """For a bay with a roof: the shifts (n, 3) that take the object from each spot to outside, and a little up."""
+        assert self.opening is not None
         rear = (self._points(motions) @ self.opening).min(axis=1)
-        return (front + 0.05 - rear)[:, None] * self.opening
+        headroom = self._roof - self._points(motions)[..., 2].max(axis=1)
+        return (self._front + 0.05 - rear)[:, None] * self.opening + (headroom / 2).clip(0, 0.04)[:, None] * UP
 
-    def _survey(self, walls: Boxes) -> None:
+    def _survey(self, region: Region, walls: Boxes) -> None:
         def room(direction: Array) -> float:
             return float(free_travel(_PROBE, self._frame[None], direction, walls, 0, 0.3)[0]) + 0.01
 
@@ -72,12 +79,18 @@ class Bay:
         if (headroom := room(UP)) < 0.3:
             self._roof = self._frame[2, 3] + headroom
             self.opening = max((sign * axis for axis in self._frame[:3, :2].T for sign in (1, -1)), key=room)
+            self._front = self._frame[:3, 3] @ self.opening + abs(self.opening @ self._frame[:3, :3]) @ region.half_size
 
     @cached_property
     def _stances(self) -> Array:
         """Rotations (n, 3, 3) that square the object up with the world, each with a side down on which it fits."""
+        level = np.eye(3)
+        if self.opening is not None or self._slopes:  # there is no room for one that sags in the gripper
+            axes = self._scene.bodies[self._skill.subject].pose[:3, :3].T
+            axis = max((*axes, *-axes), key=lambda each: each[2])
+            level = Rotation.align_vectors(UP, axis)[0].as_matrix()
         largest = self._shape[self._shape[:, 12:].prod(axis=1).argmax()][None]
-        square = invert(upright(make_pose(rotation=box_axes(largest)[0])))[:3, :3]
+        square = upright(make_pose(rotation=level @ box_axes(largest)[0]))[:3, :3].T @ level
         stances = np.array([square, *(_LYING @ square)])
         if self._region is None or self._skill.kind.predicate != "in":
             return stances[:1]
@@ -103,8 +116,9 @@ class Bay:
         # The object is turned to a yaw of the target's frame. Half the time it also leans, which lengthens the reach.
         yaws = turn(rng.integers(16, size=(_SAMPLES, 1)) * np.pi / 8 * UP)
         leaning = _LEAN * self.ordinary * rng.integers(2, size=(_SAMPLES, 1))
-        leans = turn(leaning * turn(rng.uniform(0, 2 * np.pi, (_SAMPLES, 1)) * UP)[:, 0])
-        rotations = leans @ frame[:3, :3] @ yaws @ self._stances[rng.integers(len(self._stances), size=_SAMPLES)]
+        leans = turn(leaning * turn(rng.integers(8, size=(_SAMPLES, 1)) * np.pi / 4 * UP)[:, 0])
+        stances = self._stances[rng.integers(len(self._stances), size=_SAMPLES)]
+        rotations = frame[:3, :3] @ yaws @ leans @ stances
         motions = make_pose(local @ frame[:3, :3].T + frame[:3, 3] - rotations @ self._origin, rotations)
 
         heights = self._points(motions)[..., 2]
@@ -119,7 +133,7 @@ class Bay:
         motions = shifted(motions, -fall[:, None] * UP)
 
         sideways_room = clearance(self._shape, shifted(motions, 0.012 * UP), self.obstacles, limit=0.01)
-        costs = 60 * (start - fall) - 80 * sideways_room
+        costs = 60 * (start - fall - frame[2, 3]) - 80 * sideways_room + 1.5 * (stances[:, 2, 2] < 0.5)
         origins = motions[:, :3, :3] @ self._origin + motions[:, :3, 3] - OBJECT_GAP * UP
         if predicate == "beside":
             target = self._scene.shape(str(self._skill.target))
@@ -127,12 +141,16 @@ class Bay:
         elif region and predicate == "on":
             valid &= over(origins, region)
         elif region and self.opening is None:  # what lands on a heap may yet slide in
-            costs += 2 * ~within(origins, region)
+            costs += 2 * _DOUBTFUL * ~within(origins, region)
         elif region:
-            valid &= within(origins, region, margin=0.002)
-            path = shifted(motions[:, None], np.linspace(0, 1, 6)[:, None] * self.way_out(motions)[:, None] + 0.004 * UP)
-            valid &= clearance(self._shape, path, self.obstacles, limit=0.004).min(axis=1) > 0.003
-        if region:  # keep to the middle, unless room must be left for the next object
+            depths = self._front - self._points(motions) @ self.opening
+            inset = self._front - (motions[:, :3, :3] @ centre_of(self._shape) + motions[:, :3, 3]) @ self.opening
+            valid &= within(origins, region, margin=0.002) & (inset > _INSET)
+            valid &= (depths.min(axis=1) > -0.01) | (not self._shut)
+            costs -= 25 * inset.clip(None, 2 * _INSET)
+            path = shifted(motions[:, None], np.linspace(0, 1, 6)[:, None] * self.way_out(motions)[:, None])
+            valid &= clearance(self._shape, path, self.obstacles, limit=0.004).min(axis=1) > 0.002
+        if region and self.opening is None:  # keep to the middle, unless room must be left for the next object
             costs += (-0.7 * np.linalg.norm(spread, axis=1)) if self._shared else 0.2 * np.linalg.norm(spread, axis=1)
         return motions[valid], costs[valid]
 
