@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.boxes import Boxes
+from perception.boxes import Boxes, corners
 from perception.poses import Array, Pose
 
 Image = NDArray[np.uint8]  # (height, width, 3) RGB, top row first
@@ -21,6 +21,12 @@ class Body:
     shape: Boxes
     speed: float  # of its fastest point, in m/s
     movable: bool
+
+    @property
+    def bounds(self) -> tuple[Array, Array]:
+        """The lowest and the highest x, y and z that it covers."""
+        points = corners(self.shape)
+        return points.min(axis=0), points.max(axis=0)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.boxes import clearance, corners
+from perception.boxes import clearance
 from perception.poses import Array
 from perception.scene import Region, Scene
 from skills.situation import TOUCHING
@@ -44,7 +44,7 @@ def is_on(scene: Scene, name: str, target: str) -> bool:
 def is_beside(scene: Scene, name: str, target: str) -> bool:
     """Near it without touching, and standing no higher than it does."""
     shape, other = scene.shape(name), scene.bodies[target].shape
-    level = corners(shape)[:, 2].min() < corners(other)[:, 2].min() + 0.025
+    level = scene.bodies[name].bounds[0][2] < scene.bodies[target].bounds[0][2] + 0.025
     return bool(level and 0 < clearance(shape, np.eye(4), other, 2 * BESIDE) < BESIDE)
 
 

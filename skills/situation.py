@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perception.boxes import NO_BOXES, Boxes, clearance, corners, moved
+from perception.boxes import NO_BOXES, Boxes, clearance, moved
 from perception.poses import Array, invert
 from perception.scene import Scene
 from robots.interface import GripperState, Hand
@@ -41,5 +41,5 @@ class Situation:
         if name is None:
             return np.zeros(3)
         body = self.scene.bodies[name]
-        point = np.append(body.pose[:2, 3], corners(body.shape)[:, 2].min())
+        point = np.append(body.pose[:2, 3], body.bounds[0][2])
         return (point - self.gripper.pose[:3, 3]) @ self.gripper.pose[:3, :3]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from perception.boxes import clearance, corners, free_travel
+from perception.boxes import centre_of, clearance, corners, free_travel
 from perception.poses import UP, Array, Pose, make_pose, shifted, turn
 from perception.scene import Joint
 from robots.interface import CLOSE, OPEN
@@ -26,12 +26,10 @@ def joint_ways(skill: Skill, situation: Situation, rng: np.random.Generator) -> 
     sign, threshold = (1, low) if np.isfinite(low) else (-1, high)
     if joint.slides:
         travel, direction = abs(threshold - joint.position) + _PAST, sign * joint.axis
-        inward = (scene.bodies[joint.owner].shape[~joint.part, :3].mean(axis=0) - shape[:, :3].mean(axis=0)) @ direction
-        return (_push_ways if inward > 0 else _drag_ways)(skill, situation, direction, travel, rng)
-    radii = _radii(shape[:, :3], joint)
-    if radii.mean() < _KNOB:
+        return (_push_ways if skill.kind.predicate == "close" else _drag_ways)(skill, situation, direction, travel, rng)
+    if _radii(centre_of(shape)[None], joint)[0] < _KNOB:
         return _twist_ways(skill, situation, joint, threshold + sign * _KNOB_PAST - joint.position, rng)
-    angle = threshold + sign * 2 * _PAST / radii.max() - joint.position
+    angle = threshold + sign * 2 * _PAST / _radii(shape[:, :3], joint).max() - joint.position
     return _swing_ways(skill, situation, joint, angle, rng)
 
 

@@ -18,7 +18,7 @@ _SPOTS_FORESEEN, _ONWARD = 100, 5
 
 def place_ways(skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:
     bay, hand, reference = Bay(skill, situation), situation.hand, skill.reference(situation.scene)
-    spots, obstacles, open_hand = bay.spots(rng), bay.obstacles, hand.shape(hand.max_opening)
+    spots, obstacles, open_hand = bay.spots(rng, situation.gripper.pose), bay.obstacles, hand.shape(hand.max_opening)
     if not len(spots.costs):
         return []
     rest = spots.motions @ situation.gripper.pose

@@ -16,7 +16,7 @@ from skills.situation import Situation
 OBJECT_GAP = 0.004
 _SAMPLES, _ROUNDS = 240, 10
 _ENOUGH = {True: 40, False: 300}  # good spots, by whether the place is ordinary
-_LEAN = 0.3
+_YAWS, _LEAN = 32, 0.3
 _DOUBTFUL = 50.0  # the cost of a spot where the effect would not hold at once
 _INSET = 0.025  # of the centre of mass from the mouth of a bay
 _EDGE = 0.018  # the least distance from the object's origin to a region's edge
@@ -54,13 +54,14 @@ class Bay:
     @property
     def ordinary(self) -> bool:
         """Whether the object goes in from above, the way up that it is."""
-        return self.opening is None and not self._slopes and len(self._stances) == 1
+        return self.opening is None and not self._slopes and self._stances[0, 2, 2] > 0.5
 
-    def spots(self, rng: np.random.Generator) -> Spots:
+    def spots(self, rng: np.random.Generator, gripper: Pose | None = None) -> Spots:
+        """Knowing how the `gripper` holds the object saves looking at spots that it could not serve."""
         found: list[tuple[Pose, Array]] = []
         good = 0
         while len(found) < _ROUNDS and good < _ENOUGH[self.ordinary]:
-            found.append(self._sample(rng))
+            found.append(self._sample(self._orientations(rng, gripper), rng))
             good += (found[-1][1] < _DOUBTFUL).sum()
         return Spots(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -100,12 +101,27 @@ class Bay:
         fits = (self._floor - heights.min(axis=0) < top - 0.004) & (self._floor + np.ptp(heights, axis=0) < ceiling)
         if not fits.any() or (fits[0] and self.opening is None):
             return stances[:1]
-        return stances[fits].repeat(2, axis=0)
+        return stances[fits]
 
     def _points(self, motions: Pose) -> Array:
         return corners(self._shape) @ motions[:, :3, :3].swapaxes(1, 2) + motions[:, None, :3, 3]
 
-    def _sample(self, rng: np.random.Generator) -> tuple[Pose, Array]:
+    def _orientations(self, rng: np.random.Generator, gripper: Pose | None) -> Array:
+        """Rotations (n, 3, 3) of the object to a yaw of the target's frame. A lean lengthens the arm's reach."""
+        yaws = turn(np.arange(_YAWS)[:, None] * 2 * np.pi / _YAWS * UP)
+        leans = turn(_LEAN * self.ordinary * np.vstack([yaws[:: _YAWS // 8, 0], np.zeros((8, 3))]))
+        frame = self._region.pose if self._region else self._frame
+        rotations = (frame[:3, :3] @ yaws[:, None, None] @ leans[:, None] @ self._stances).reshape(-1, 3, 3)
+        if gripper is not None and not self.ordinary:
+            pointing = rotations @ gripper[:3, 2]
+            usable = pointing[:, 2] < 0.2
+            if self.opening is not None:  # the wrist has to stay outside
+                wrists = rotations @ (gripper[:3, 3] - 0.05 * gripper[:3, 2] - centre_of(self._shape))
+                usable &= wrists @ self.opening > 0.75 * np.linalg.norm(wrists[:, :2], axis=1)
+            rotations = rotations[usable] if usable.any() else rotations
+        return rotations[rng.integers(len(rotations), size=_SAMPLES)]
+
+    def _sample(self, rotations: Array, rng: np.random.Generator) -> tuple[Pose, Array]:
         region, predicate = self._region, self._skill.kind.predicate
         frame = region.pose if region else self._frame
         spread = rng.uniform(-1, 1, (_SAMPLES, 2))
@@ -113,12 +129,6 @@ class Bay:
         if predicate == "beside":
             extent = self._reach_of(self._scene.shape(str(self._skill.target))) + self._reach_of(self._shape) + BESIDE
         local = np.column_stack([spread * extent, np.full(_SAMPLES, 0.015 * self._slopes)])
-        # The object is turned to a yaw of the target's frame. Half the time it also leans, which lengthens the reach.
-        yaws = turn(rng.integers(16, size=(_SAMPLES, 1)) * np.pi / 8 * UP)
-        leaning = _LEAN * self.ordinary * rng.integers(2, size=(_SAMPLES, 1))
-        leans = turn(leaning * turn(rng.integers(8, size=(_SAMPLES, 1)) * np.pi / 4 * UP)[:, 0])
-        stances = self._stances[rng.integers(len(self._stances), size=_SAMPLES)]
-        rotations = frame[:3, :3] @ yaws @ leans @ stances
         motions = make_pose(local @ frame[:3, :3].T + frame[:3, 3] - rotations @ self._origin, rotations)
 
         heights = self._points(motions)[..., 2]
@@ -133,7 +143,7 @@ class Bay:
         motions = shifted(motions, -fall[:, None] * UP)
 
         sideways_room = clearance(self._shape, shifted(motions, 0.012 * UP), self.obstacles, limit=0.01)
-        costs = 60 * (start - fall - frame[2, 3]) - 80 * sideways_room + 1.5 * (stances[:, 2, 2] < 0.5)
+        costs = 90 * (start - fall - frame[2, 3]) - 80 * sideways_room + 3 * (rotations[:, :, 2] @ frame[:3, 2] < 0.5)
         origins = motions[:, :3, :3] @ self._origin + motions[:, :3, 3] - OBJECT_GAP * UP
         if predicate == "beside":
             target = self._scene.shape(str(self._skill.target))
@@ -141,7 +151,8 @@ class Bay:
         elif region and predicate == "on":
             valid &= over(origins, region)
         elif region and self.opening is None:  # what lands on a heap may yet slide in
-            costs += 2 * _DOUBTFUL * ~within(origins, region)
+            proud = self._points(motions)[..., 2].max(axis=1) > frame[2, 3] + region.half_size[2] + 2 * OBJECT_GAP
+            costs += 2 * _DOUBTFUL * (~within(origins, region) | (proud & self._shut))
         elif region:
             depths = self._front - self._points(motions) @ self.opening
             inset = self._front - (motions[:, :3, :3] @ centre_of(self._shape) + motions[:, :3, 3]) @ self.opening

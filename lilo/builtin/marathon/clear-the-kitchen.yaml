@@ -1,0 +1,43 @@
+version: 1
+instruction: put the groceries away, close the drawers, stack the bowls on the plate and heat the moka pot
+arena: kitchen
+objects:
+  wooden_cabinet_1: {x: [-0.005, 0.005], y: [0.415, 0.425]}
+  flat_stove_1: {x: [-0.445, -0.435], y: [0.395, 0.405]}
+  basket_1: {x: [-0.49, -0.43], y: [-0.51, -0.45]}
+  basket_2: {x: [-0.29, -0.23], y: [-0.53, -0.47]}
+  basket_3: {x: [-0.09, -0.03], y: [-0.4, -0.34]}
+  plate_1: {x: [0.02, 0.08], y: [-0.18, -0.12]}
+  moka_pot_1: {x: [-0.33, -0.27], y: [0.16, 0.22]}
+  akita_black_bowl_1: {x: [-0.13, -0.07], y: [-0.21, -0.15]}
+  akita_black_bowl_2: {x: [-0.25, -0.19], y: [-0.33, -0.27]}
+  alphabet_soup_1: {x: [-0.39, -0.33], y: [-0.32, -0.26]}
+  alphabet_soup_2: {x: [-0.36, -0.3], y: [-0.2, -0.14]}
+  tomato_sauce_1: {x: [-0.25, -0.19], y: [-0.19, -0.13]}
+  tomato_sauce_2: {x: [-0.32, -0.26], y: [-0.07, -0.01]}
+  cream_cheese_1: {x: [-0.2, -0.14], y: [-0.09, -0.03]}
+  cream_cheese_2: {x: [-0.09, -0.03], y: [-0.08, -0.02]}
+  cream_cheese_3: {x: [0.02, 0.08], y: [-0.05, 0.01]}
+  butter_1: {x: [-0.21, -0.15], y: [0, 0.06]}
+  butter_2: {x: [-0.1, -0.04], y: [0.01, 0.07]}
+  butter_3: {x: [0.01, 0.07], y: [0.03, 0.09]}
+  chocolate_pudding_1: {x: [-0.22, -0.16], y: [0.09, 0.15]}
+start: [open wooden_cabinet_1_bottom_region]
+goal:
+  - in cream_cheese_3 wooden_cabinet_1_bottom_region
+  - in butter_3 wooden_cabinet_1_top_region
+  - in chocolate_pudding_1 wooden_cabinet_1_top_region
+  - close wooden_cabinet_1_top_region
+  - close wooden_cabinet_1_bottom_region
+  - on moka_pot_1 flat_stove_1_cook_region
+  - turnon flat_stove_1
+  - on akita_black_bowl_1 plate_1
+  - on akita_black_bowl_2 akita_black_bowl_1
+  - in alphabet_soup_1 basket_1_contain_region
+  - in alphabet_soup_2 basket_1_contain_region
+  - in tomato_sauce_1 basket_2_contain_region
+  - in tomato_sauce_2 basket_2_contain_region
+  - in cream_cheese_1 basket_3_contain_region
+  - in cream_cheese_2 basket_3_contain_region
+  - in butter_1 basket_3_contain_region
+  - in butter_2 basket_3_contain_region
