@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer import Argument, Option
 
-from lilo import api
+from lilo import api, stella_commands
 from lilo.display import console, progress_bar, summary_table, table
 from lilo.errors import InputError, choose, unknown
 from lilo.library import BUILT_IN, SUITES, find_task, find_tasks
@@ -18,11 +18,12 @@ from lilo.parallel import default_workers
 from lilo.policies import check_policy
 from robots.interface import SetupError
 from skills.policy import PolicyError
-from stella.files import FormatError
+from stella.errors import StellaError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, help="Long tasks from linked atomic skills.")
+app.add_typer(stella_commands.app)
 
-PolicyOption = Annotated[str, Option(help="stella, teacher, a checkpoint folder, or module:object.")]
+PolicyOption = Annotated[str, Option(help="stella, teacher, a checkpoint folder, ws://host:port, or module:object.")]
 PerceptionOption = Annotated[str, Option(help="oracle: the simulator's true poses and masks.")]
 DisturbOption = Annotated[str | None, Option(help="Inject one fault an episode: drop, nudge or undo.")]
 AblateOption = Annotated[str | None, Option(help="recovery: one attempt only. backtracking: naive retries.")]
@@ -151,30 +152,16 @@ def collect(
 
 
 @app.command()
-def train(
-    data: Annotated[Path, Argument(help="The folder that `lilo collect` wrote.")] = Path("data"),
-    out: Annotated[Path, Option(help="The checkpoint folder. The same command resumes.")] = Path("checkpoints/stella"),
-    steps: Annotated[int, Option(min=1, help="Batches of 128 samples.")] = 6000,
-    seed: SeedOption = 0,
-) -> None:
-    """Train a StellaVLA on recorded skills."""
-    from stella import training
-
-    for step, loss, validation_loss in progress_bar(
-        training.train(data, out, training.Recipe(steps, seed)), steps, "steps"
-    ):
-        if validation_loss is not None:
-            console.print(f"step {step}: loss {loss:.4f}, validation loss {validation_loss:.4f}")
-    console.print(f"Saved. Use it with --policy {out}", soft_wrap=True)
-
-
-@app.command()
 def bench(
     tasks: Annotated[list[str] | None, Argument(help="Tasks or suites.", show_default="benchmark")] = None,
     policy: PolicyOption = "stella",
     seed: SeedOption = 0,
+    model: stella_commands.ShapeOption = None,
 ) -> None:
     """Time a step, a reset and a whole episode, side by side with stock LIBERO."""
+    if model:
+        stella_commands.bench_model(model)
+        return
     found = find_tasks(tasks or ["benchmark"])
     check_policy(policy, found.values())
     from lilo import bench
@@ -215,5 +202,5 @@ def main() -> None:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="lilo", standalone_mode=False))
     except typer.TyperException as error:
         _fail(_usage_message(error))
-    except (InputError, SetupError, PolicyError, FormatError, OSError) as error:
+    except (InputError, SetupError, PolicyError, StellaError, OSError) as error:
         _fail(str(error))

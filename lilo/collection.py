@@ -11,6 +11,7 @@ from lilo.episode import world_for
 from lilo.parallel import run_jobs
 from lilo.policies import state_row
 from perception.poses import UP, make_pose, turn
+from robots.libero.cameras import WRIST
 from robots.libero.oracle import Oracle
 from robots.libero.simulator import Simulator
 from skills.executor import Executor
@@ -23,7 +24,11 @@ from skills.servo import pose_error, servo
 from skills.situation import Situation
 from skills.teacher.expert import Teacher
 from skills.ways import Way
-from stella.demonstration import Demonstration, Lesson, Take, compress, write_lessons
+from stella.annotation import structure
+from stella.demonstration import Demonstration, Lesson, Take
+from stella.lessons import write_lessons
+from stella.pictures import film, mujoco_projection
+from stella.segments import name_segments
 
 IMAGE_SIZE = 64
 _TAKES = 2
@@ -98,7 +103,7 @@ class _Recorder:
         for _ in range(_TAKES):
             rewind()
             self._wander(way)
-            take = self._take(skill, way)
+            take = self._take(skill, way, demonstration)
             try:
                 self._executor.verify(skill)
             except AttemptFailed:
@@ -111,23 +116,30 @@ class _Recorder:
         gripper = self._simulator.gripper().relative_to(way.reference)
         return Observation(None, gripper, skill.instruction, way.demonstration, step)
 
+    def _camera(self, way: Way) -> np.ndarray:
+        """The wrist view's projection of points in the reference frame."""
+        now, lens = self._simulator.data.camera(WRIST), self._simulator.model.camera(WRIST)
+        return (mujoco_projection(now.xpos, now.xmat.reshape(3, 3), lens.fovy[0]) @ way.reference).astype(np.float32)
+
     def _demonstrate(self, skill: Skill, way: Way, start: Situation) -> Demonstration:
-        grips = way.demonstration.grips
-        states: list[np.ndarray] = []
-        images = []
+        script, rows, images = way.demonstration, [], []
+        keyframes: list[int] = []
         for step in range(MAX_STEPS):
             observation = self._observe(skill, way, step)
             action = self._teacher.act(observation)
-            if self._teacher.reached > len(states):
-                states.append(state_row(observation.gripper))
+            if self._teacher.reached > len(keyframes):
+                keyframes.append(step)
                 images.append(self._perception.wrist_view(self._visible, IMAGE_SIZE))
-            if len(states) == len(grips):
+            rows.append((state_row(observation.gripper), script.grips[len(keyframes) - 1], self._camera(way)))
+            if len(keyframes) == len(script.grips):
                 break
             self._simulator.step(to_world(action, way.reference)[0])
         else:
             raise AttemptFailed(Cause.NOT_VERIFIED)
-        foot, cost = start.foot(skill.carried), self._teacher.costs[way.demonstration]
-        return Demonstration(skill.instruction, np.array(states), np.array(grips), compress(images), foot, cost)
+        states, grips, cameras = map(np.array, zip(*rows, strict=True))
+        segments = name_segments(states, grips, keyframes)
+        demonstration = structure(skill.instruction, states, grips, cameras, segments, images)
+        return replace(demonstration, foot=start.foot(skill.carried).tolist(), cost=self._teacher.costs[script])
 
     def _wander(self, way: Way) -> None:
         """Move to a perturbed approach pose: up to 5 cm and 15 degrees off, or higher."""
@@ -141,7 +153,7 @@ class _Recorder:
             gripper = self._simulator.gripper()
             self._simulator.step(servo(pose_error(gripper.pose, target), gripper.velocity, way.demonstration.grips[0]))
 
-    def _take(self, skill: Skill, way: Way) -> Take:
+    def _take(self, skill: Skill, way: Way, demonstration: Demonstration) -> Take:
         """The teacher, now and then pushed off its course, so that the data shows how to get back."""
         rows, lingering, pushing = [], 0, 0
         for step in range(MAX_STEPS):
@@ -153,10 +165,13 @@ class _Recorder:
             if pushing:
                 action[0, :6] = (action[0, :6] + push).clip(-1, 1)
             image = self._perception.wrist_view(self._visible, IMAGE_SIZE)
-            rows.append((image, state_row(observation.gripper), action[0].astype(np.float32), not pushing))
+            state, subtask = state_row(observation.gripper), min(self._teacher.reached, len(demonstration.subgoals)) - 1
+            rows.append(([image], state, action[0].astype(np.float32), not pushing, self._camera(way), subtask))
             self._simulator.step(to_world(action, way.reference)[0])
             pushing = max(0, pushing - 1)
             lingering += self._teacher.reached == len(way.keyframes)
             if lingering == CHUNK // 2:
                 break
-        return Take(*map(np.array, zip(*rows, strict=True)))
+        views, states, actions, expert, cameras, subtasks = map(np.array, zip(*rows, strict=True))
+        labels = demonstration.subgoals, subtasks
+        return Take(skill.instruction, ["wrist"], *film(views), states, actions, expert, cameras, *labels)

@@ -1,4 +1,4 @@
-"""What `--policy` names: the teacher, a StellaVLA checkpoint, or a user's own object."""
+"""What `--policy` names: the teacher, a StellaVLA checkpoint, a server, or a user's own object."""
 
 import importlib
 import sys
@@ -14,11 +14,12 @@ from lilo.retrieval import PoolGuide
 from lilo.task import Task
 from perception.poses import Array
 from robots.interface import GripperState
-from skills.policy import Observation, Policy
+from skills.policy import CHUNK, Observation, Policy
 from skills.teacher.expert import Teacher
 from skills.ways import Guide
-from stella.demonstration import pack_state
-from stella.pool import Pool
+from stella.pool import POOL_FOLDER, Pool
+from stella.query import Query
+from stella.states import pack_state
 
 if TYPE_CHECKING:
     from stella.inference import Stella
@@ -33,12 +34,16 @@ def state_row(gripper: GripperState) -> np.ndarray:
 
 class StellaPolicy:
     def __init__(self, model: "Stella") -> None:
-        self._model, self.image_size = model, model.image_size
+        config = model.config
+        if config.views != ["wrist"] or config.joints or max(config.image_size) > MAX_IMAGE_SIZE:
+            raise InputError("A skill's policy gets only the wrist view and the gripper's state. Use `lilo serve`.")
+        self._model, self.image_size = model, max(config.image_size)
 
     def act(self, observation: Observation) -> Array:
         assert observation.image is not None
         state = state_row(observation.gripper)
-        return self._model.act(observation.image, state, observation.instruction, observation.demonstration)
+        query = Query([observation.image], state, observation.instruction, observation.demonstration)
+        return self._model.act(query)[:CHUNK]
 
 
 def load_policy(policy: str | Policy) -> tuple[Guide, Policy]:
@@ -56,7 +61,7 @@ def check_policy(policy: str | Policy, tasks: Iterable[Task]) -> None:
     guide, _ = load_policy(policy)
     if isinstance(guide, PoolGuide):
         for skill in (skill for task in tasks for order in task.orders for skill in task.skills(order)):
-            if not guide.pool.retrieve(skill.instruction):
+            if not guide.pool.exact(skill.instruction):
                 error = unknown("instruction", skill.instruction, guide.pool.instructions)
                 raise InputError(f"The policy has no demonstration for `{skill}`. {error} Or use --policy teacher.")
 
@@ -65,6 +70,8 @@ def _load_named(name: str) -> tuple[Guide, Policy]:
     if name == "teacher":
         teacher = Teacher()
         return teacher, teacher
+    if name.startswith(("ws://", "wss://")):
+        return load_policy(_connect(name))
     folder = SHIPPED if name == "stella" else Path(name).expanduser()
     if folder.is_dir():
         return _load_checkpoint(folder.resolve(), tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir())))
@@ -73,7 +80,14 @@ def _load_named(name: str) -> tuple[Guide, Policy]:
 
 @cache
 def _shipped_guide() -> Guide:
-    return PoolGuide(Pool.load(SHIPPED))
+    return PoolGuide(Pool.load(SHIPPED / POOL_FOLDER))
+
+
+@cache
+def _connect(url: str) -> Policy:
+    from lilo.remote import RemotePolicy
+
+    return RemotePolicy(url)
 
 
 @cache
@@ -82,7 +96,7 @@ def _import_policy(name: str) -> Policy:
     module, _, attribute = name.partition(":")
     if not attribute.isidentifier() or not all(map(str.isidentifier, module.split("."))):
         error = unknown("policy", name, ["stella", "teacher"])
-        raise InputError(f"{error} A checkpoint folder or module:object works too.")
+        raise InputError(f"{error} A checkpoint folder, ws://host:port or module:object works too.")
     if "" not in sys.path:
         sys.path.append("")  # the user's own file, in the working folder
     try:
@@ -97,7 +111,7 @@ def _import_policy(name: str) -> Policy:
 
 @lru_cache(maxsize=1)
 def _load_checkpoint(folder: Path, _modified: tuple[int, ...]) -> tuple[Guide, Policy]:
-    pool = Pool.load(folder)
     from stella.inference import Stella
 
-    return PoolGuide(pool), StellaPolicy(Stella(folder))
+    policy = StellaPolicy(Stella.load(folder))
+    return PoolGuide(Pool.load(folder / POOL_FOLDER)), policy

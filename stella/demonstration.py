@@ -1,92 +1,82 @@
-"""Structured demonstrations and the takes that follow them. Everything is in a skill's reference frame, z up."""
+"""Recordings, and the structured demonstrations that are made from them."""
 
-import io
+import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
-from PIL import Image
 
-from stella import files
+from stella.pictures import decompress
+from stella.states import grips_of, rotations
 
-# A gripper state is a row of numbers, in metres, radians and seconds.
-POSITION, ROTATION, VELOCITY, OPENING, COMMANDED_OPENING = slice(0, 3), slice(3, 12), slice(12, 18), 18, 19
-
-
-def pack_state(pose: np.ndarray, velocity: np.ndarray, opening: float, commanded_opening: float) -> np.ndarray:
-    return np.concatenate([pose[:3, 3], pose[:3, :3].ravel(), velocity, [opening, commanded_opening]], dtype=np.float32)
-
-
-def compress(images: Sequence[np.ndarray]) -> np.ndarray:
-    """Square RGB pictures, one above the other, as the bytes of a JPEG."""
-    buffer = io.BytesIO()
-    Image.fromarray(np.vstack(images)).save(buffer, "JPEG", quality=85)
-    return np.frombuffer(buffer.getvalue(), np.uint8)
-
-
-@dataclass(frozen=True, eq=False)
-class Demonstration:
-    """One way to do a skill, as k keyframes. The first is the approach pose."""
-
-    instruction: str
-    states: np.ndarray  # (k, 20)
-    grips: np.ndarray  # (k,) the gripper's command from each keyframe on: -1 open, +1 closed
-    jpeg: np.ndarray  # the masked wrist view at each keyframe, from `compress`
-    foot: np.ndarray  # (3,) in the gripper's frame, the point that a held object stands on; else zeros
-    cost: float  # how much worse than the best way its demonstrator judged it
-
-    @property
-    def images(self) -> np.ndarray:
-        strip = np.asarray(Image.open(io.BytesIO(self.jpeg.tobytes()), formats=["JPEG"]))
-        return strip.reshape(len(self.states), -1, *strip.shape[1:])
+MAX_KEYFRAMES = 10
+MAX_INSTRUCTION = 500  # characters
+Source = Literal["robot", "human", "xr"]
+Shown = Literal["all", "images", "text"]  # how much of a demonstration the model is given
 
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """A recording of t steps that does a skill the way a demonstration does."""
+    """A recording of t steps. `actions[t]` is what was done on seeing step t."""
 
-    images: np.ndarray  # (t, size, size, 3)
-    states: np.ndarray  # (t, 20)
-    actions: np.ndarray  # (t, 7)
-    expert: np.ndarray  # (t,) false where the action was a disturbance, which is not to be imitated
+    instruction: str
+    views: Sequence[str]  # "scene", "wrist" or both
+    frames: Any  # bytes, from `pictures.film`; those of a stored take stay on disk
+    starts: np.ndarray  # (t + 1,) in `frames`
+    states: np.ndarray  # (t, 14 + joints)
+    actions: np.ndarray | None = None  # (t, n); only a robot's own take has them
+    expert: np.ndarray | None = None  # (t,) false where the action was a disturbance, which is not to be imitated
+    cameras: np.ndarray | None = None  # (t, 3, 4): the first view's projection at each step
+    subgoals: Sequence[str] = ()
+    subtasks: np.ndarray | None = None  # (t,) the sub-goal that each step works on
+    source: Source = "robot"
+    fps: float = 20
+
+    def images(self, step: int) -> np.ndarray:
+        """(views, height, width, 3)"""
+        return decompress(self.frames[int(self.starts[step]) : int(self.starts[step + 1])], len(self.views))
+
+    @cached_property
+    def grips(self) -> np.ndarray:
+        return grips_of(self.states)
+
+
+@dataclass(frozen=True, eq=False)
+class Demonstration:
+    """One way to do a task, as k keyframes from its first state to its last, and the k - 1 segments between them."""
+
+    instruction: str
+    states: np.ndarray  # (k, 14 + joints)
+    grips: np.ndarray  # (k,) the gripper's command from each keyframe on
+    strip: np.ndarray  # the first view at each keyframe, from `pictures.compress`
+    plan: str = ""
+    subgoals: Sequence[str] = ()
+    moves: Sequence[str] = ()  # each segment's 3D movement
+    paths: Sequence[str] = ()  # its 2D movement, on the picture that it starts from; empty with no camera
+    source: Source = "robot"
+    foot: Sequence[float] = (0, 0, 0)  # in the gripper's frame, the point that a held object stands on
+    cost: float = 0  # how much worse than the best way its demonstrator judged it
+    wording: Mapping[str, Any] = field(default_factory=dict)  # an imported pack's finished texts; it has no numbers
+
+    @property
+    def images(self) -> np.ndarray:
+        return decompress(self.strip, len(self.states))
+
+    @cached_property
+    def rotations(self) -> np.ndarray:
+        return rotations(self.states)
+
+    @cached_property
+    def key(self) -> str:
+        """Names the content, so it is the same in every process and pool."""
+        texts = repr([self.instruction, self.plan, *self.subgoals, self.source, dict(self.wording)])
+        return hashlib.sha256(texts.encode() + self.states.tobytes() + self.strip.tobytes()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
 class Lesson:
     demonstration: Demonstration
-    takes: Sequence[Take] = ()
-
-
-def write_lessons(path: Path, lessons: Sequence[Lesson]) -> None:
-    arrays: dict[str, np.ndarray] = {}
-    facts = []
-    for index, lesson in enumerate(lessons):
-        facts.append({"takes": len(lesson.takes)})
-        parts: dict[str, Any] = {f"{index}.{number}": take for number, take in enumerate(lesson.takes)}
-        for prefix, part in {str(index): lesson.demonstration, **parts}.items():
-            for name, value in vars(part).items():
-                if isinstance(value, np.ndarray):
-                    arrays[f"{prefix}.{name}"] = value
-                else:
-                    facts[-1][name] = value
-    files.write(path, "lessons", arrays, facts)
-
-
-def read_lessons(path: Path) -> list[Lesson]:
-    arrays, facts = files.read(path, "lessons")
-    return [
-        Lesson(
-            _gather(Demonstration, arrays, str(index), known),
-            [_gather(Take, arrays, f"{index}.{number}", {}) for number in range(known["takes"])],
-        )
-        for index, known in enumerate(facts)
-    ]
-
-
-Part = TypeVar("Part", Demonstration, Take)
-
-
-def _gather(kind: type[Part], arrays: Mapping[str, Any], prefix: str, known: Mapping[str, Any]) -> Part:
-    return kind(*(known[f.name] if f.name in known else arrays[f"{prefix}.{f.name}"] for f in fields(kind)))
+    takes: Sequence[Take] = ()  # other recordings, which do the task the way the demonstration does
+    recording: Take | None = None  # the one that it was made from, which training never shows it with

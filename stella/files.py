@@ -1,40 +1,68 @@
-"""Versioned safetensors files, written whole or not at all."""
+"""Versioned safetensors files, and folders, written whole or not at all."""
 
 import json
-from collections.abc import Mapping
+import secrets
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors.numpy import save_file
+
+from stella.errors import StellaError
 
 VERSION = 1
+MAX_TEXT_BYTES = 1 << 20
 
 
-class FormatError(ValueError):
-    """A file or folder is not what it should be; the message names the remedy."""
-
-
-def write(path: Path, kind: str, arrays: Mapping[str, np.ndarray], facts: Any) -> None:
-    """Store arrays, and `facts` as JSON."""
-    header = json.dumps({"kind": kind, "version": VERSION, "facts": facts})
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(
-        save({name: np.asarray(array, order="C") for name, array in arrays.items()}, {"stella": header})
-    )
-    partial.replace(path)
-
-
-def read(path: Path, kind: str) -> tuple[dict[str, np.ndarray], Any]:
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """A place to write a file or folder, which becomes `path` only if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    workshop = path.with_name(f".{secrets.token_hex(6)}.partial")
+    workshop.mkdir()
     try:
-        with safe_open(path, "numpy") as file:
-            header = json.loads((file.metadata() or {}).get("stella", "{}"))
-            arrays = file.get_tensors()
+        yield workshop / path.name
+        (workshop / path.name).replace(path)
+    finally:
+        shutil.rmtree(workshop)
+
+
+def refuse_existing(path: Path) -> None:
+    if path.exists():
+        raise StellaError(f"{path} already exists. Choose another name, or delete it.")
+
+
+def write(path: Path, kind: str, arrays: Mapping[str, Any], facts: Any, save: Callable[..., None] = save_file) -> None:
+    """Store arrays, and `facts` as JSON."""
+    with whole(path) as partial:
+        save(arrays, partial, {"stella": json.dumps({"kind": kind, "version": VERSION, "facts": facts})})
+        partial.chmod(partial.parent.stat().st_mode & 0o666)  # safetensors ignores the umask
+
+
+def read(path: Path, kind: str, framework: str = "numpy") -> tuple[Any, Any]:
+    """The open file, whose arrays stay on disk until asked for, and its facts."""
+    try:
+        file = safe_open(path, framework)
+        header = json.loads((file.metadata() or {}).get("stella", "{}"))
     except (OSError, SafetensorError, ValueError) as error:
-        raise FormatError(f"Cannot read {path} ({error}). Restore the file, or make it again.") from None
+        raise StellaError(f"Cannot read {path} ({error}). Restore the file, or make it again.") from None
     if header.get("kind") != kind:
-        raise FormatError(f"{path} is not a {kind} file. Use one that `lilo collect` or `lilo train` wrote.")
+        raise StellaError(f"{path} is not a {kind} file. Use one that lilo wrote.")
     if header["version"] != VERSION:
-        raise FormatError(f"{path} has format version {header['version']}, and this is {VERSION}. Upgrade lilo.")
-    return arrays, header["facts"]
+        raise StellaError(f"{path} has format version {header['version']}, and this is {VERSION}. Upgrade lilo.")
+    return file, header["facts"]
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """A text file that a person may have saved."""
+    try:
+        if path.stat().st_size > limit:
+            raise StellaError(f"{path} is larger than the limit of {limit:,} bytes. Check that it is the right file.")
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise StellaError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise StellaError(f"Cannot read {path} ({error.strerror}). Check the path.") from None

@@ -1,177 +1,124 @@
-"""The network: transformers' Qwen3-VL reads a demonstration and a live view, and an MLP reads actions off placeholders.
+"""The network: Qwen3-VL reads a prompt, an MLP reads actions off placeholders, and the LM head words a rationale."""
 
-    prefix   the demonstration's instruction, each keyframe's picture and state, the instruction
-    sample   the live picture, the live state, one placeholder per action
-
-Several samples can follow one prefix in the same sequence. Each attends to the prefix and to itself only.
-"""
-
+from copy import deepcopy
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import torch
-from pydantic import BaseModel
+from accelerate import init_empty_weights
+from safetensors.torch import save_file
+from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import Qwen3VLConfig, Qwen3VLModel
+from transformers import Qwen3VLConfig, Qwen3VLForConditionalGeneration
 
 from stella import files
-from stella.demonstration import Demonstration
-from stella.encoding import OFFSET_FEATURES, STATE_FEATURES, keyframe_features
+from stella.backbone import decode, patch_cells, see
+from stella.config import ModelConfig
+from stella.encoding import OFFSET_FEATURES, STATE_FEATURES
+from stella.errors import StellaError, reading
+from stella.packing import Batch
+from stella.prompt import Prompter
 
 MODEL_FILE = "model.safetensors"
-_PADDING, _UNKNOWN, _FIRST_WORD = 0, 1, 2
-
-
-class ModelConfig(BaseModel, frozen=True):
-    vocabulary: list[str]
-    image_size: int
-    words: int = 10  # the most of an instruction that is read
-    keyframes: int = 4  # the most that a demonstration may have
-    chunk: int = 8
-    text: dict[str, Any] = {  # of Qwen3VLTextConfig
-        "hidden_size": 128,
-        "intermediate_size": 256,
-        "num_hidden_layers": 3,
-        "num_attention_heads": 4,
-        "num_key_value_heads": 4,
-        "head_dim": 32,
-        "rope_parameters": {"rope_type": "default", "rope_theta": 1000.0, "mrope_section": [6, 5, 5]},
-    }
-    vision: dict[str, Any] = {  # of Qwen3VLVisionConfig
-        "hidden_size": 64,
-        "intermediate_size": 128,
-        "depth": 2,
-        "num_heads": 2,
-        "patch_size": 16,
-        "temporal_patch_size": 1,
-        "num_position_embeddings": 16,
-        "deepstack_visual_indexes": [],
-    }
-
-
-class Prefix(NamedTuple):
-    """Embedded prefixes, padded to one length."""
-
-    tokens: Tensor  # (groups, length, width)
-    present: Tensor  # (groups, length)
 
 
 class ActionHead(nn.Module):
     """The paper's two-block residual MLP."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, outputs: int) -> None:
         super().__init__()
         self.enter = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU())
         self.blocks = nn.ModuleList(
             nn.Sequential(nn.LayerNorm(2 * width), nn.Linear(2 * width, 2 * width), nn.ReLU()) for _ in range(2)
         )
-        self.leave = nn.Sequential(nn.LayerNorm(2 * width), nn.Linear(2 * width, 7))
+        self.leave = nn.Sequential(nn.LayerNorm(2 * width), nn.Linear(2 * width, outputs))
 
     def forward(self, hidden: Tensor) -> Tensor:
-        hidden = self.enter(hidden)
+        hidden = self.enter(hidden.to(next(self.parameters()).dtype))
         for block in self.blocks:
             hidden = hidden + block(hidden)
         return self.leave(hidden)
 
 
-class StellaVLA(nn.Module):
-    def __init__(self, config: ModelConfig) -> None:
+class NumberTokens(nn.Module):
+    """One embedding for each state. The placeholders start from the live one."""
+
+    def __init__(self, config: ModelConfig, width: int) -> None:
         super().__init__()
-        self.config, width = config, config.text["hidden_size"]
-        text = config.text | {"vocab_size": _FIRST_WORD + len(config.vocabulary), "use_cache": False}
-        self.backbone = Qwen3VLModel(
-            Qwen3VLConfig(text_config=text, vision_config=config.vision | {"out_hidden_size": width})
-        )
-        self.keyframe_encoder = _encoder(STATE_FEATURES + 1, width)
-        self.state_encoder = _encoder(STATE_FEATURES + OFFSET_FEATURES * config.keyframes, width)
+        self.keyframe = _encoder(STATE_FEATURES + 1, width)
+        self.state = _encoder(STATE_FEATURES + OFFSET_FEATURES * config.keyframes + config.joints, width)
         self.placeholders = nn.Parameter(0.3 * torch.randn(config.chunk, width))
-        self.head = ActionHead(width)
-        self._ids = {word: index for index, word in enumerate(config.vocabulary, _FIRST_WORD)}
-        self._patches = config.image_size // config.vision["patch_size"]  # along a side; 2 x 2 make a token
-        self._layouts: dict[int, tuple[Tensor, Tensor]] = {}
+
+    def forward(self, keyframes: Tensor, states: Tensor) -> list[Tensor]:
+        keyframes, states = self._encode(self.keyframe, keyframes), self._encode(self.state, states)
+        return [keyframes, states, (self.placeholders + states[:, None]).flatten(0, 1)]
+
+    def _encode(self, encoder: Any, rows: Tensor) -> Tensor:
+        if not len(rows) and not self.training:  # training processes must all give each weight a gradient
+            return self.placeholders[:0]
+        return encoder(rows.view(-1, encoder[0].in_features).to(self.placeholders.dtype))
+
+
+class StellaVLA(nn.Module):
+    cells: Tensor
+
+    def __init__(self, config: ModelConfig, tokenizer: Tokenizer, backbone: Any = None) -> None:
+        """With random weights, except those of a given `backbone`."""
+        super().__init__()
+        self.config, self.prompter = config, Prompter(config, tokenizer)
+        self.backbone = backbone or Qwen3VLForConditionalGeneration(Qwen3VLConfig(**deepcopy(config.qwen)))
+        width = self.backbone.config.text_config.hidden_size
+        self.numbers = NumberTokens(config, width) if config.numbers == "continuous" else None
+        self.head = ActionHead(width, config.action_size)
+        self.register_buffer("cells", patch_cells(*config.token_grid), persistent=False)
+        self.recompute = False  # activations in the backward pass, to save memory
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The head's outputs (samples, chunk, action size), and the logits of each PREDICTS token."""
+        decoder = self.backbone.model.language_model
+        pictures, deep = see(self.backbone.model.visual, batch.images, self.cells)
+        hidden = decoder.embed_tokens(batch.ids)
+        fillings = [pictures, *(self.numbers(batch.keyframes, batch.states) if self.numbers else [])]
+        filling = torch.cat([each.to(hidden.dtype) for each in fillings])
+        hidden = hidden.index_copy(0, batch.slots[: len(filling)], filling)
+        hidden = decode(decoder, hidden, deep, batch, self.recompute and self.training)
+        normed = decoder.norm(hidden)
+        with torch.autocast(hidden.device.type, enabled=False):
+            outputs = self.head((normed if self.config.read_out == "normed" else hidden)[batch.action_reads])
+        logits = self.backbone.lm_head(normed[batch.word_reads])
+        return outputs.unflatten(0, (-1, self.config.chunk)).float(), logits.float()
 
     def save(self, folder: Path) -> None:
-        weights = {name: tensor.numpy() for name, tensor in self.state_dict().items()}
-        files.write(folder / MODEL_FILE, "model", weights, self.config.model_dump())
+        weights = {name: tensor.detach().cpu().contiguous() for name, tensor in self.named_parameters()}
+        facts = {"config": self.config.model_dump(), "tokenizer": self.prompter.tokenizer.to_str()}
+        files.write(folder / MODEL_FILE, "model", weights, facts, save_file)
 
     @classmethod
-    def load(cls, folder: Path) -> "StellaVLA":
-        weights, config = files.read(folder / MODEL_FILE, "model")
-        model = cls(ModelConfig.model_validate(config))
-        model.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+    def load(cls, folder: Path, dtype: torch.dtype = torch.float32) -> "StellaVLA":
+        if not (folder / MODEL_FILE).exists():
+            raise StellaError(f"Cannot read a model in {folder}. Give a folder that `lilo train` has finished.")
+        file, facts = files.read(folder / MODEL_FILE, "model", "pt")
+        with reading(folder / MODEL_FILE, "Restore the file, or make it again."):
+            config = ModelConfig.model_validate(facts["config"])
+            return cls.with_weights(config, Tokenizer.from_str(facts["tokenizer"]), file.get_tensor, dtype)
+
+    @classmethod
+    def with_weights(cls, config: ModelConfig, tokenizer: Tokenizer, weight: Any, dtype: torch.dtype) -> "StellaVLA":
+        """`weight(name)` gives each parameter. `dtype` is the backbone's; the rest stay in fp32."""
+        with init_empty_weights(include_buffers=False):
+            model = cls(config, tokenizer)
+        model.backbone.tie_weights()
+        weights = {
+            name: weight(name).to(dtype if name.startswith("backbone.") else torch.float32)
+            for name, _ in model.named_parameters()
+        }
+        model.load_state_dict(weights, strict=False, assign=True)
+        model.backbone.tie_weights()
         return model
-
-    def patchify(self, images: Tensor) -> Tensor:
-        """uint8 pictures (n, size, size, 3) as the rows of patches that Qwen3-VL's processor would make."""
-        blocks, patch = self._patches // 2, self.config.vision["patch_size"]
-        grid = images.view(-1, blocks, 2, patch, blocks, 2, patch, 3).permute(0, 1, 4, 2, 5, 7, 3, 6)
-        return grid.reshape(len(images), self._patches**2, -1) / 127.5 - 1
-
-    def see(self, images: Tensor) -> Tensor:
-        """Tokens (n, count, width) for pictures."""
-        grid = torch.tensor([[1, self._patches, self._patches]]).expand(len(images), 3)
-        tokens = self.backbone.visual(self.patchify(images).flatten(0, 1), grid).pooler_output
-        return tokens.view(len(images), -1, tokens.shape[-1])
-
-    def embed_prefix(self, demonstrations: list[Demonstration], instructions: list[str]) -> Prefix:
-        counts = torch.tensor([len(each.states) for each in demonstrations])
-        used = torch.arange(self.config.keyframes) < counts[:, None]
-        pictures = self.see(torch.from_numpy(np.concatenate([each.images for each in demonstrations])))
-        states = self.keyframe_encoder(torch.from_numpy(np.concatenate(list(map(keyframe_features, demonstrations)))))
-        keyframes = pictures.new_zeros(*used.shape, pictures.shape[1] + 1, pictures.shape[2])
-        keyframes[used] = torch.cat([pictures, states[:, None]], dim=1)
-        shown, asked = self._tokenise([each.instruction for each in demonstrations]), self._tokenise(instructions)
-        embed = self.backbone.language_model.embed_tokens
-        present = [shown != _PADDING, used.repeat_interleave(keyframes.shape[2], dim=1), asked != _PADDING]
-        return Prefix(
-            torch.cat([embed(shown), keyframes.flatten(1, 2), embed(asked)], dim=1), torch.cat(present, dim=1)
-        )
-
-    def forward(self, prefix: Prefix, images: Tensor, features: Tensor) -> Tensor:
-        """Actions (groups, samples, chunk, 7) from pictures and `live_features`, both shaped (groups, samples, ...)."""
-        groups, samples = features.shape[:2]
-        pictures = self.see(images.flatten(0, 1)).unflatten(0, (groups, samples))
-        state = self.state_encoder(features)[:, :, None]
-        live = torch.cat([pictures, state, self.placeholders + state], dim=2).flatten(1, 2)
-        positions, visible = self._layout(samples)
-        present = torch.cat([prefix.present, prefix.present.new_ones(live.shape[:2])], dim=1)
-        hidden = self.backbone.language_model(
-            inputs_embeds=torch.cat([prefix.tokens, live], dim=1),
-            position_ids=positions.expand(3, groups, -1),
-            attention_mask=visible & present[:, None, None],
-        ).last_hidden_state
-        return self.head(hidden[:, -live.shape[1] :].unflatten(1, (samples, -1))[:, :, -self.config.chunk :])
-
-    def _tokenise(self, instructions: list[str]) -> Tensor:
-        length = self.config.words
-        rows = [
-            [self._ids.get(word, _UNKNOWN) for word in text.split()[:length]] or [_UNKNOWN] for text in instructions
-        ]
-        return torch.tensor([row + [_PADDING] * (length - len(row)) for row in rows])
-
-    def _layout(self, samples: int) -> tuple[Tensor, Tensor]:
-        """Each token's (time, row, column) position for M-RoPE, and which tokens each may attend to."""
-        if samples not in self._layouts:
-            config, side = self.config, self._patches // 2
-            picture = [(0, row, column) for row in range(side) for column in range(side)]
-            single = [(0, 0, 0)]
-            prefix = [single] * config.words + [picture, single] * config.keyframes + [single] * config.words
-            positions: list[Tensor] = []
-            for piece in [*prefix, picture, *[single] * (1 + config.chunk)]:
-                positions.append(torch.tensor(piece) + (positions[-1].max() + 1 if positions else 0))
-            shared, own = torch.cat(positions[: len(prefix)]), torch.cat(positions[len(prefix) :])
-            owner = torch.cat([torch.full((len(shared),), -1), torch.arange(samples).repeat_interleave(len(own))])
-            visible = ((owner == -1) | (owner == owner[:, None])).tril()
-            self._layouts[samples] = torch.cat([shared, own.repeat(samples, 1)]).T[:, None], visible
-        return self._layouts[samples]
 
 
 def _encoder(features: int, width: int) -> nn.Module:
+    inner = min(3 * width, 1024)
     return nn.Sequential(
-        nn.Linear(features, 3 * width),
-        nn.SiLU(),
-        nn.Linear(3 * width, 3 * width),
-        nn.SiLU(),
-        nn.Linear(3 * width, width),
+        nn.Linear(features, inner), nn.SiLU(), nn.Linear(inner, inner), nn.SiLU(), nn.Linear(inner, width)
     )

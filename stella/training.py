@@ -1,108 +1,180 @@
-"""Training a StellaVLA on recorded lessons. A run that is killed resumes from its last saved step."""
+"""Training the action head and the language head together, on a CPU, a GPU or many, through accelerate."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from accelerate import Accelerator
+from accelerate.utils import send_to_device
+from torch import Tensor
+from torch.utils.data import DataLoader
+from torch.utils.tensorboard import SummaryWriter
 
-from stella import files
-from stella.dataset import Batch, Dataset
-from stella.demonstration import read_lessons
-from stella.model import MODEL_FILE, ModelConfig, StellaVLA
-from stella.pool import Pool
+from stella.building import starting_model
+from stella.dataset import Dataset, Examples, robot_takes
+from stella.demonstration import Lesson
+from stella.errors import StellaError
+from stella.lessons import read_lessons, shards_in
+from stella.model import StellaVLA
+from stella.pool import POOL_FOLDER, Pool
+from stella.recipe import Recipe
+from stella.resuming import SavedState
 
-STATE_FILE = "training.safetensors"
-_POOL_SIZE = 48  # demonstrations kept per instruction
-_HELD_OUT = 40  # one lesson in this many is for validation
+_VALIDATION_STEPS = 4
+_FREE_TO_CHANGE = {"save_every", "workers", "accumulation", "recompute", "pool_size"}  # when a run resumes
 
 
-@dataclass(frozen=True)
-class Recipe:
-    steps: int
-    seed: int = 0
-    groups: int = 16
-    samples: int = 8  # per group
-    learning_rate: float = 2e-3
-    save_every: int = 250
+class Losses(NamedTuple):
+    action: float  # L1
+    language: float  # cross-entropy for each token
 
 
 class Progress(NamedTuple):
     step: int
-    loss: float
-    validation_loss: float | None  # at the steps that are saved
+    training: Losses
+    validation: Losses | None  # at the steps that are saved
 
 
-def train(data: Path, out: Path, recipe: Recipe) -> Iterator[Progress]:
-    """Write a checkpoint, which is a model and its pool, to `out`."""
-    shards = sorted(data.glob("*.safetensors"))
-    lessons = [lesson for shard in shards for lesson in read_lessons(shard) if lesson.takes]
-    if len(lessons) < 2:
-        raise files.FormatError(f"{data} holds too few recordings. Make some with `lilo collect --out {data}`.")
-    vocabulary = sorted({word for lesson in lessons for word in lesson.demonstration.instruction.split()})
-    config = ModelConfig(vocabulary=vocabulary, image_size=lessons[0].takes[0].images.shape[1])
-    torch.manual_seed(recipe.seed)
-    model = StellaVLA(config)
-    optimiser = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True)
-    identity = asdict(recipe) | {"shards": [shard.name for shard in shards]}
-    done = _resume(out, identity, model, optimiser)
+def train(data: Sequence[Path], out: Path, recipe: Recipe) -> Iterator[Progress]:
+    """Write a checkpoint, which is a model and its pool, to `out`. Only the main process yields."""
+    lessons = [lesson for folder in data for shard in shards_in(folder) for lesson in read_lessons(shard)]
+    teaching = [lesson for lesson in lessons if robot_takes(lesson)]
+    if len(teaching) < 2:
+        raise StellaError("Training needs at least 2 robot takes. Make more with `lilo collect` or `lilo annotate`.")
+    contents = "".join(f"{lesson.demonstration.key}{len(lesson.takes)}" for lesson in lessons)
+    identity = recipe.model_dump(mode="json", exclude=_FREE_TO_CHANGE)
+    saved = SavedState(out, identity | {"data": hashlib.sha256(contents.encode()).hexdigest()})
+    accelerator = Accelerator(mixed_precision="bf16" if recipe.precision == "bf16" else "no")
+    passes = accelerator.num_processes * recipe.accumulation
+    if recipe.groups % passes:
+        raise StellaError(f"{recipe.groups} groups do not split into {passes} passes. Change groups or accumulation.")
+    shares = np.arange(recipe.groups).reshape(accelerator.num_processes, recipe.accumulation, -1)
 
-    training = Dataset([lesson for index, lesson in enumerate(lessons) if index % _HELD_OUT], config)
-    validation = Dataset(lessons[::_HELD_OUT], config).batch(
-        4 * recipe.groups, recipe.samples, np.random.default_rng(0)
+    model, pool = starting_model(lessons, recipe), Pool(lesson.demonstration for lesson in lessons)
+    model.recompute, adapters = recipe.recompute, _add_lora(model, recipe)
+    learning = [lesson for index, lesson in enumerate(teaching) if index % recipe.held_out]
+    training, validation = (
+        partial(_passes, Dataset(part, pool, model.prompter, settings), shares[accelerator.process_index])
+        for part, settings in (
+            (learning, recipe),
+            (teaching[:: recipe.held_out], recipe.model_copy(update={"erasing": 0})),
+        )
     )
-    for step in range(done + 1, recipe.steps + 1):
-        # Warm up, hold, then decay in a straight line over the last 60%.
-        share = min(step / 150, 1, (recipe.steps + 1 - step) / (0.6 * recipe.steps))
-        optimiser.param_groups[0]["lr"] = recipe.learning_rate * share
-        loss = _loss(model, training.batch(recipe.groups, recipe.samples, np.random.default_rng([recipe.seed, step])))
-        optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimiser.step()
-        validation_loss = None
-        if step % recipe.save_every == 0 or step == recipe.steps:
-            with torch.no_grad():
-                validation_loss = _loss(model, validation).item()
-            _save_state(out, identity, step, model, optimiser)
-        yield Progress(step, loss.item(), validation_loss)
-
-    # A way that every take got through is one that the policy can be trusted with.
-    most_takes = max(len(lesson.takes) for lesson in lessons)
-    Pool((lesson.demonstration for lesson in lessons if len(lesson.takes) == most_takes), _POOL_SIZE).save(out)
-    model.save(out)
-
-
-def _loss(model: StellaVLA, batch: Batch) -> torch.Tensor:
-    prefix = model.embed_prefix(batch.demonstrations, [each.instruction for each in batch.demonstrations])
-    return (model(prefix, batch.images, batch.features) - batch.chunks).abs()[batch.known].mean()
+    trainer = _Trainer(accelerator, model, recipe)
+    saved.restore(accelerator)
+    steps = range(saved.step + 1, recipe.steps + 1)
+    loader: Any = DataLoader(steps, batch_size=None, collate_fn=training, num_workers=recipe.workers)  # type: ignore[arg-type]
+    main = accelerator.is_main_process
+    with SummaryWriter(str(out / "curves"), purge_step=steps.start, flush_secs=10) if main else nullcontext() as curves:
+        for step, examples in zip(steps, loader, strict=True):
+            progress = Progress(step, trainer.learn(examples, step), None)
+            if step % recipe.save_every == 0 or step == recipe.steps:
+                progress = progress._replace(validation=trainer.validate(map(validation, range(_VALIDATION_STEPS))))
+                saved.save(accelerator, step)
+            if curves:
+                _plot(curves, progress)
+                yield progress
+    if main:
+        if adapters:
+            adapters.merge_and_unload()
+        _trusted(lessons, recipe.pool_size).save(out / POOL_FOLDER)
+        model.save(out)
+    accelerator.end_training()
 
 
-def _save_state(
-    out: Path, identity: dict[str, Any], step: int, model: StellaVLA, optimiser: torch.optim.Optimizer
-) -> None:
-    arrays = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
-    for index, moments in optimiser.state_dict()["state"].items():
-        arrays |= {f"{index}/{name}": tensor.numpy() for name, tensor in moments.items()}
-    files.write(out / STATE_FILE, "training", arrays, {"identity": identity, "step": step})
+class _Trainer:
+    def __init__(self, accelerator: Accelerator, model: StellaVLA, recipe: Recipe) -> None:
+        self._accelerator, self._recipe = accelerator, recipe
+        self._rates = recipe.learning_rate, recipe.head_learning_rate or recipe.learning_rate
+        backbone = [each for each in model.backbone.parameters() if each.requires_grad]
+        rest = [each for name, each in model.named_parameters() if not name.startswith("backbone.")]
+        optimiser = torch.optim.AdamW(
+            [{"params": backbone}, {"params": rest}], betas=recipe.betas, weight_decay=recipe.weight_decay, fused=True
+        )
+        accelerator.gradient_accumulation_steps = recipe.accumulation
+        if deepspeed := accelerator.state.deepspeed_plugin:  # it would ask a data loader for this
+            deepspeed.deepspeed_config["train_micro_batch_size_per_gpu"] = 1
+        self._model, self._optimiser = accelerator.prepare(model.train(), optimiser)
+
+    def learn(self, passes: Sequence[Examples], step: int) -> Losses:
+        """Each loss is a mean over the whole batch, however processes and passes divide it."""
+        accelerator, counts = self._accelerator, self._counts(passes)
+        weights = (
+            counts.new_tensor([1, self._recipe.language_weight]) * accelerator.num_processes * len(passes) / counts
+        )
+        for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
+            group["lr"] = rate * self._recipe.rate_share(step)
+        total = torch.zeros_like(counts)
+        for examples in passes:
+            with accelerator.accumulate(self._model):
+                sums = self._sums(examples)
+                accelerator.backward(sums @ weights)
+                if accelerator.sync_gradients:
+                    accelerator.clip_grad_norm_(self._model.parameters(), 1.0)
+                self._optimiser.step()
+                self._optimiser.zero_grad()
+            total += sums.detach()
+        losses = Losses(*(accelerator.reduce(total) / counts).tolist())
+        if not np.isfinite(losses).all():
+            raise StellaError(f"The loss is not finite at step {step}. Lower learning_rate, or normalise the actions.")
+        return losses
+
+    @torch.no_grad()
+    def validate(self, steps: Iterator[list[Examples]]) -> Losses:
+        passes = [examples for step in steps for examples in step]
+        total = torch.stack([self._sums(examples) for examples in passes]).sum(dim=0)
+        return Losses(*(self._accelerator.reduce(total) / self._counts(passes)).tolist())
+
+    def _counts(self, passes: Sequence[Examples]) -> Tensor:
+        counts = torch.tensor([[each.chunks[each.known].numel(), len(each.words)] for each in passes]).sum(dim=0)
+        return self._accelerator.reduce(counts.float().to(self._accelerator.device)).clamp(min=1)
+
+    def _sums(self, examples: Examples) -> Tensor:
+        batch, chunks, known, words = send_to_device(examples, self._accelerator.device)
+        outputs, logits = self._model(batch)
+        language = torch.nn.functional.cross_entropy(logits, words, reduction="sum")
+        return torch.stack([(outputs - chunks).abs()[known].sum(), language])
 
 
-def _resume(out: Path, identity: dict[str, Any], model: StellaVLA, optimiser: torch.optim.Optimizer) -> int:
-    """Load what an earlier run with the same settings saved, and return its step."""
-    out.mkdir(parents=True, exist_ok=True)
-    if not (out / STATE_FILE).exists():
-        if (out / MODEL_FILE).exists():
-            raise files.FormatError(f"{out} already holds a model. Choose another --out folder, or delete it.")
-        return 0
-    arrays, facts = files.read(out / STATE_FILE, "training")
-    if changed := [name for name in identity if identity[name] != facts["identity"].get(name)]:
-        raise files.FormatError(f"{out} holds a run with other {' and '.join(changed)}. Choose another --out folder.")
-    model.load_state_dict({name: torch.from_numpy(arrays.pop(name)) for name in model.state_dict()})
-    state: dict[int, dict[str, torch.Tensor]] = {}
-    for key, array in arrays.items():
-        index, name = key.split("/")
-        state.setdefault(int(index), {})[name] = torch.from_numpy(array)
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-    return int(facts["step"])
+def _passes(dataset: Dataset, shares: np.ndarray, step: int) -> list[Examples]:
+    return [dataset.examples(step, numbers) for numbers in shares.tolist()]
+
+
+def _add_lora(model: StellaVLA, recipe: Recipe) -> Any:
+    """Freeze the backbone and put adapters on its decoder, in place."""
+    if not recipe.lora_rank:
+        return None
+    if not (recipe.backbone or recipe.start):
+        raise StellaError("LoRA adapts trained weights. Set `backbone` or `start`, or set lora_rank to 0.")
+    try:
+        from peft import LoraConfig, get_peft_model
+    except ImportError:
+        raise StellaError('LoRA needs peft. In the checkout, run: pip install ".[lora]"') from None
+    layers = r".*language_model.*_proj"
+    return get_peft_model(
+        model.backbone, LoraConfig(r=recipe.lora_rank, lora_alpha=2 * recipe.lora_rank, target_modules=layers)
+    )
+
+
+def _plot(curves: SummaryWriter, progress: Progress) -> None:
+    for stage, losses in (("training", progress.training), ("validation", progress.validation)):
+        for name, value in losses._asdict().items() if losses else ():
+            if value:  # a batch may hold no rationale
+                curves.add_scalar(f"{name}/{stage}", value, progress.step)
+
+
+def _trusted(lessons: Sequence[Lesson], size: int) -> Pool:
+    """Of the ways that were tried again, only those that every take got through."""
+    most_takes, kept, counts = max(len(lesson.takes) for lesson in lessons), [], Counter[tuple[str, str]]()
+    for lesson in lessons:
+        if lesson.recording or len(lesson.takes) == most_takes:
+            kind = lesson.demonstration.instruction, lesson.demonstration.source
+            counts[kind] += 1
+            kept += [lesson.demonstration] if counts[kind] <= size else []
+    return Pool(kept)

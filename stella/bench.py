@@ -1,0 +1,153 @@
+"""The speed of a step with a 10-keyframe demonstration. Speed does not depend on the weights, so they are random."""
+
+import asyncio
+import math
+import multiprocessing
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from multiprocessing.connection import Connection
+from statistics import median
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from accelerate import init_empty_weights
+from websockets.sync.client import connect
+
+from stella import wire
+from stella.annotation import structure
+from stella.building import configure, with_words
+from stella.config import Design
+from stella.demonstration import MAX_KEYFRAMES
+from stella.inference import Stella, best_device
+from stella.model import StellaVLA
+from stella.pictures import mujoco_projection
+from stella.plain import PlainCall
+from stella.pool import Pool
+from stella.query import Query
+from stella.segments import name_segments
+from stella.server import Server
+from stella.states import from_libero, grips_of, to_libero
+
+_INSTRUCTION = "put the black bowl in the bottom drawer of the cabinet and close it"
+_QWEN3_VL_4B = {
+    "text_config": {
+        "vocab_size": 151936,
+        "hidden_size": 2560,
+        "intermediate_size": 9728,
+        "num_hidden_layers": 36,
+        "num_attention_heads": 32,
+        "num_key_value_heads": 8,
+        "head_dim": 128,
+        "rope_parameters": {"rope_type": "default", "rope_theta": 5e6, "mrope_section": [24, 20, 20]},
+    },
+    "vision_config": {
+        "hidden_size": 1024,
+        "intermediate_size": 4096,
+        "out_hidden_size": 2560,
+        "depth": 24,
+        "num_heads": 16,
+        "patch_size": 16,
+        "deepstack_visual_indexes": [5, 11, 17],
+    },
+    "tie_word_embeddings": True,
+}
+SHAPES = {
+    "small": Design(views=["wrist"]),
+    "4b": Design(
+        numbers="text", views=["scene", "wrist"], image_size=(256, 256), actions="end_effector", qwen=_QWEN3_VL_4B
+    ),
+}
+_ROUNDS = {"small": 300, "4b": 5}
+
+
+class StepTimes(NamedTuple):
+    """Median seconds."""
+
+    cached: float
+    no_demonstration: float
+    plain: float
+
+
+def time_steps(shape: str, rounds: int | None = None) -> StepTimes:
+    """The small model runs in fp32 on one CPU thread, as it does in use; the 4B shape in bf16 on the best device."""
+    model, query = _random_model(shape)
+    stella, plain, bare = Stella(model), PlainCall(model), query._replace(demonstration=None)
+    sides = [lambda: stella.act(query), lambda: stella.act(bare), lambda: plain.act(query)]
+    threads, on_gpu = torch.get_num_threads(), model.cells.is_cuda
+    torch.set_num_threads(1 if shape == "small" else threads)
+    warming = 4 if on_gpu else 1  # rounds that fill the caches, and compile
+    rounds = rounds or _ROUNDS["small" if on_gpu else shape]
+    times, rng = np.zeros((warming + rounds, len(sides))), np.random.default_rng(0)
+    for row in times:
+        for side in rng.permutation(len(sides)):  # each leaves the CPU's caches to the next, so none always follows
+            row[side] = _seconds(sides[side])
+    torch.set_num_threads(threads)
+    return StepTimes(*np.median(times[warming:], axis=0).tolist())
+
+
+def time_server(rounds: int = 300) -> float:
+    """The median seconds that a request spends outside the model, as a client in another process sees it."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve, args=[theirs], daemon=True)
+    with closing(theirs):
+        process.start()
+    query = _random_query(Design(views=["scene", "wrist"], image_size=(224, 224)))  # what openpi's client sends
+    observation = dict(zip(wire.VIEW_KEYS.values(), query.images, strict=True))
+    observation |= {wire.STATE_KEY: to_libero(query.state[None])[0], wire.PROMPT_KEY: _INSTRUCTION}  # type: ignore[dict-item]
+    try:
+        with connect(f"ws://127.0.0.1:{ours.recv()}", compression=None, proxy=None) as connection:
+            connection.recv()
+            return median(_overhead(connection, observation) for _ in range(rounds))
+    finally:
+        process.terminate()
+
+
+def _overhead(connection: Any, observation: Mapping[str, Any]) -> float:
+    started = time.perf_counter()
+    connection.send(wire.pack(observation))
+    reply = wire.unpack(connection.recv())
+    return time.perf_counter() - started - reply["policy_timing"]["infer_ms"] / 1000
+
+
+def _serve(pipe: Connection) -> None:
+    model, query = _random_model("small")
+    assert query.demonstration
+    asyncio.run(Server(Stella(model), Pool([query.demonstration])).run("127.0.0.1", 0, pipe.send))
+
+
+def _random_model(shape: str) -> tuple[StellaVLA, Query]:
+    query = _random_query(SHAPES[shape])
+    assert query.demonstration
+    config, tokenizer = with_words(configure(SHAPES[shape]), [_INSTRUCTION, query.demonstration.plan])
+    if shape == "small":
+        return StellaVLA(config, tokenizer), query
+    with init_empty_weights():
+        sizes = {name: each.shape for name, each in StellaVLA(config, tokenizer).named_parameters()}
+    noise = 0.02 * torch.randn(1 << 20, dtype=torch.bfloat16)  # repeated, as drawing billions takes minutes
+
+    def weight(name: str) -> torch.Tensor:
+        count = sizes[name].numel()
+        return noise[:count].repeat(math.ceil(count / len(noise)))[:count].view(sizes[name])
+
+    return StellaVLA.with_weights(config, tokenizer, weight, torch.bfloat16).to(best_device()[0]), query
+
+
+def _random_query(design: Design) -> Query:
+    rng = np.random.default_rng(0)
+    rows = rng.uniform(-0.2, 0.2, (MAX_KEYFRAMES + 1, 8))
+    rows[:, 3], rows[:, 6:] = 3, rng.choice([0.005, 0.04], (len(rows), 1)) * [1, -1]
+    states = from_libero(rows)
+    images = list(rng.integers(256, size=(MAX_KEYFRAMES + len(design.views), *design.image_size, 3), dtype=np.uint8))
+    cameras = np.tile(mujoco_projection(np.array([0, 0, 1]), np.eye(3), 45), (len(states), 1, 1))
+    segments = name_segments(states, grips_of(states), range(MAX_KEYFRAMES))
+    demonstration = structure(_INSTRUCTION, states, grips_of(states), cameras, segments, images[:MAX_KEYFRAMES])
+    return Query(images[MAX_KEYFRAMES:], states[-1], _INSTRUCTION, demonstration)
+
+
+def _seconds(step: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    step()
+    return time.perf_counter() - started

@@ -1,0 +1,22 @@
+"""Frames from video files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+
+
+def frame_rate(path: Path) -> float:
+    with path.open("rb") as file, av.open(file, "r") as container:
+        return float(container.streams.video[0].average_rate or 0)
+
+
+def frames_from(path: Path, start: float = -np.inf) -> Iterator[np.ndarray]:
+    """The RGB frames that come no earlier than `start` seconds."""
+    with path.open("rb") as file, av.open(file, "r") as container:
+        if start > 0:
+            container.seek(int(start * av.time_base))
+        for frame in container.decode(video=0):
+            if frame.time >= start:
+                yield frame.to_ndarray(format="rgb24")

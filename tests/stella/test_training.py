@@ -1,0 +1,140 @@
+import os
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from stella.building import starting_model
+from stella.dataset import Dataset
+from stella.demonstration import Lesson
+from stella.errors import StellaError
+from stella.inference import Stella
+from stella.lessons import write_lessons
+from stella.model import MODEL_FILE
+from stella.pool import Pool
+from stella.query import Query
+from stella.recipe import Recipe, load_recipe
+from stella.training import train
+
+BRIEF = ["--steps=24", *(f"--set={each}" for each in ("groups=4", "samples=2", "save_every=4", "warm_up=4"))]
+BRIEF += [f"--set={each}" for each in ("language_share=0.3", "demo_dropout=0.4", "learning_rate=3e-4")]
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
+
+
+def weights(folder):
+    return load_file(folder / MODEL_FILE)
+
+
+@pytest.fixture(scope="module")
+def line(pool_folder):
+    return lambda out, *launcher: [sys.executable, *launcher, "-m", "lilo", "train", pool_folder, "--out", out, *BRIEF]
+
+
+@pytest.fixture(scope="module")
+def whole(line, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("whole")
+    subprocess.run(line(folder), check=True, env=ONE_THREAD)
+    return folder
+
+
+def test_both_heads_learn(pool_folder, lessons, ask, tmp_path):
+    recipe = Recipe(steps=130, groups=2, samples=4, warm_up=10, learning_rate=3e-3, language_share=1, path_dropout=1)
+    first, *_, last = train([pool_folder], tmp_path, recipe)
+    assert last.validation.action < 0.4 * first.training.action
+    stella, take = Stella.load(tmp_path), lessons[0].recording
+    assert abs(stella.act(ask(0, 20)) - take.actions[20:28]).mean() < 0.1
+    assert stella.explain(ask(0, 20)).startswith("move; move y+")
+    assert stella.explain(ask(0, 0)).startswith("descend; move z-")
+    curves = EventAccumulator(str(tmp_path / "curves")).Reload()
+    assert [len(curves.Scalars(name)) for name in ("action/training", "language/validation")] == [130, 1]
+
+
+def test_a_killed_run_resumes_exactly(line, whole, pool_folder, tmp_path):
+    with subprocess.Popen(line(tmp_path), env=ONE_THREAD) as process:
+        while not (tmp_path / "training/run.json").exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    assert not (tmp_path / MODEL_FILE).exists()
+    with pytest.raises(StellaError, match="other steps"):
+        next(train([pool_folder], tmp_path, Recipe()))
+    resumed = subprocess.run([*line(tmp_path), "--set=workers=1"], env=ONE_THREAD, capture_output=True, text=True)
+    assert (resumed.stderr, "step 4:" in resumed.stdout) == ("", False)
+    torch.testing.assert_close(weights(tmp_path), weights(whole), rtol=0, atol=0)
+
+
+def test_two_processes_that_accumulate_match_one_at_the_same_batch(line, whole, tmp_path):
+    launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+    subprocess.run([*line(tmp_path, *launcher), "--set=accumulation=2"], check=True, env=ONE_THREAD)
+    assert (tmp_path / "training/step-24/random_states_1.pkl").exists()  # so there were two
+    torch.testing.assert_close(weights(tmp_path), weights(whole), rtol=0, atol=1e-4)
+
+
+def test_the_papers_real_robot_recipe_runs_at_a_tiny_size_with_lora(lessons, backbone, tmp_path, command):
+    def with_joints(lesson):
+        take, angles = lesson.recording, np.linspace(0, 0.4, 42, dtype=np.float32)[:, None] * np.arange(1, 7) + 2
+        states, actions = np.hstack([take.states, angles[:-1]]), np.column_stack([angles[1:], take.states[:, 12]])
+        return Lesson(lesson.demonstration, recording=replace(take, states=states, actions=actions))
+
+    jointed = list(map(with_joints, lessons))
+    write_lessons(tmp_path / "data/joints.safetensors", jointed)
+    changes = [f"backbone={backbone}", "model.image_size=[32,64]", "groups=2", "workers=0", "lora_rank=2", "warm_up=1"]
+    result = command("train", "--recipe=paper-joints", "--steps=2", "--out=out", *(f"--set={each}" for each in changes))
+    assert (result.returncode, result.stderr) == (0, "")
+
+    stella, take = Stella.load(tmp_path / "out"), jointed[0].recording
+    assert stella.act(Query(take.images(0), take.states[0], take.instruction)).shape == (16, 7)
+    assert stella.config.statistics.centre[:6] == pytest.approx(0.205 * np.arange(1, 7), rel=0.01)  # from the start
+    before, after = load_file(backbone / "model.safetensors"), weights(tmp_path / "out")
+    changed = {name.split(".")[-2] for name in before if not torch.equal(before[name], after[f"backbone.{name}"])}
+    assert changed == {f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")}
+
+
+def test_each_dropout_takes_away_what_it_should(lessons):
+    prompter, pool = starting_model(lessons, Recipe()).prompter, Pool(lesson.demonstration for lesson in lessons)
+
+    def counts(**settings):
+        recipe = Recipe(**{"samples": 2, "language_share": 1, "path_dropout": 0, "erasing": 0} | settings)
+        examples = Dataset(lessons, pool, prompter, recipe).examples(1, range(3))
+        batch, text = examples.batch, prompter.tokenizer.decode(examples.words.tolist())
+        erased = int((batch.images == 0).all(dim=-1).flatten(1).sum(dim=1).gt(50).sum())
+        return len(batch.images), len(batch.keyframes), text.count("; ("), erased
+
+    assert counts() == (30, 18, 6, 0)
+    assert counts(demo_dropout=1) == (12, 0, 6, 0)
+    assert counts(text_only=1) == (12, 18, 6, 0)
+    assert counts(image_only=1) == (30, 0, 6, 0)
+    assert counts(path_dropout=1) == counts(language_share=0) == (30, 18, 0, 0)
+    assert counts(erasing=1) == (30, 18, 6, 12)
+
+
+def test_the_papers_recipe_has_its_published_settings():
+    recipe = load_recipe("paper")
+    assert (recipe.groups * recipe.samples, recipe.steps, recipe.language_weight) == (128, 30_000, 0.3)
+    assert [recipe.rate_share(step) for step in (250, 500, 15_250, 30_000)] == pytest.approx([0.5, 1, 0.5, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("stpes: 3", "stpes: Extra inputs"),
+        ("steps: 3\nsteps: 4", "duplicate key"),
+        ("a: &a [1]\nb: *a", "aliases"),
+        ("model: {image_size: [70, 70]}", "multiple of 32"),
+        ("model: {actions: joint}", "this joint model needs"),
+        ("model: {keyframes: 3}", "--keyframes 3"),
+        ("lora_rank: 4", "LoRA adapts trained weights"),
+        ("accumulation: 3", "do not split"),
+        ("backbone: .", "Cannot use the backbone"),
+    ],
+)
+def test_a_faulty_recipe_is_refused_before_anything_is_written(pool_folder, tmp_path, text, message):
+    (tmp_path / "recipe.yaml").write_text(text, "utf-8-sig")
+    with pytest.raises(StellaError, match=message):
+        next(train([pool_folder], tmp_path / "out", load_recipe(str(tmp_path / "recipe.yaml"))))
+    assert not (tmp_path / "out").exists()
