@@ -92,7 +92,7 @@ CATEGORIES = {name: Category(name.replace("_", " ")) for name in _PLAIN.split()}
         },
         fixture=True,
     ),
-    "new_salad_dressing": Category("salad dressing"),
+    "new_salad_dressing": Category("salad dressing bottle"),
     "plate": _support("plate", flat=True),
     "porcelain_mug": Category("white mug"),
     "red_coffee_mug": Category("red mug"),

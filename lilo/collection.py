@@ -1,16 +1,17 @@
 """Recording the teacher: for each way to do a skill, one clean demonstration and a few disturbed takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from lilo.drills import make_drill, random_layout
+from lilo.drills import make_drill, random_layout, toppled
 from lilo.episode import world_for
 from lilo.parallel import run_jobs
 from lilo.policies import state_row
-from perception.poses import UP, make_pose, turn
+from perception.poses import UP, invert, make_pose, turn
 from robots.libero.cameras import WRIST
 from robots.libero.oracle import Oracle
 from robots.libero.simulator import Simulator
@@ -32,6 +33,7 @@ from stella.segments import name_segments
 
 IMAGE_SIZE = 64
 _TAKES = 2
+_LAYOUTS = 3  # the most that are tried for each one wanted
 _DISTURBANCE_RATE = 0.06  # per step
 
 
@@ -57,20 +59,25 @@ def collect(folder: Path, shards: int, rounds: int, seed: int, workers: int) -> 
 
 def record_shard(shard: Shard) -> Path:
     rng = np.random.default_rng([shard.seed, shard.index])
-    task, exercises = make_drill(shard.index, rng)
+    drill, task, exercises = make_drill(shard.index, rng)
     simulator, perception = world_for(task)
     lessons = []
-    for exercise in exercises * shard.rounds:
-        seed = int(rng.integers(2**32))
-        simulator.reset(seed)
-        simulator.arrange(random_layout(perception.scene(), simulator.arm.world_from_base[:3, 3], rng))
-        simulator.settle()
-        recorder = _Recorder(simulator, perception, seed)
-        try:
-            for skill in exercise:
-                lessons.append(recorder.lesson(skill))
-        except AttemptFailed:
-            continue  # a random layout need not be workable
+    for exercise in exercises:
+        done = 0
+        for _ in range(_LAYOUTS * shard.rounds):
+            seed = int(rng.integers(2**32))
+            simulator.reset(seed)
+            simulator.arrange(random_layout(perception.scene(), simulator.arm.world_from_base[:3, 3], rng))
+            simulator.settle()
+            if rng.random() < drill.toppled:
+                simulator.put(exercise[0].subject, toppled(perception.scene().bodies[exercise[0].subject], rng))
+                simulator.settle()
+            recorder = _Recorder(simulator, perception, seed)
+            with suppress(AttemptFailed):  # a random layout need not be workable
+                lessons += [recorder.lesson(skill, exercise[later:]) for later, skill in enumerate(exercise, 1)]
+                done += 1
+            if done == shard.rounds:
+                break
     write_lessons(shard.path, lessons)
     return shard.path
 
@@ -92,9 +99,9 @@ class _Recorder:
         self._teacher = _VariedTeacher()
         self._executor = Executor(simulator, perception, self._teacher, self._teacher, seed)
 
-    def lesson(self, skill: Skill) -> Lesson:
+    def lesson(self, skill: Skill, upcoming: Sequence[Skill]) -> Lesson:
         """Leaves the scene as the clean demonstration did."""
-        self._executor.reach(skill)
+        self._executor.reach(skill, upcoming)
         way, start = self._executor.way, self._executor.look()
         self._visible, rewind = skill.bodies(start.scene), self._simulator.checkpoint()
         demonstration = self._demonstrate(skill, way, start)
@@ -139,7 +146,10 @@ class _Recorder:
         states, grips, cameras = map(np.array, zip(*rows, strict=True))
         segments = name_segments(states, grips, keyframes)
         demonstration = structure(skill.instruction, states, grips, cameras, segments, images)
-        return replace(demonstration, foot=start.foot(skill.carried).tolist(), cost=self._teacher.costs[script])
+        foot, moved = start.foot(skill.carried).tolist(), None
+        if body := start.scene.bodies.get(skill.subject):
+            moved = (invert(way.reference) @ [body.pose, self._simulator.pose(skill.subject)])[:, :3].astype(np.float32)
+        return replace(demonstration, foot=foot, moved=moved, cost=self._teacher.costs[script])
 
     def _wander(self, way: Way) -> None:
         """Move to a perturbed approach pose: up to 5 cm and 15 degrees off, or higher."""

@@ -57,6 +57,7 @@ class Demonstration:
     paths: Sequence[str] = ()  # its 2D movement, on the picture that it starts from; empty with no camera
     source: Source = "robot"
     foot: Sequence[float] = (0, 0, 0)  # in the gripper's frame, the point that a held object stands on
+    moved: np.ndarray | None = None  # (2, 3, 4): the object's pose at the first keyframe and at the last, if known
     cost: float = 0  # how much worse than the best way its demonstrator judged it
     wording: Mapping[str, Any] = field(default_factory=dict)  # an imported pack's finished texts; it has no numbers
 
