@@ -1,8 +1,9 @@
 """Long manipulation tasks, in any order, from linked atomic skills."""
 
-from lilo.api import evaluate, run
+from lilo.api import evaluate, plan, run
 from lilo.errors import InputError
 from lilo.records import Episode
+from orchestrator.request import Planner, Refusal, Request
 from perception.scene import Scene
 from skills.kinds import Skill, SkillKind
 from skills.policy import Observation, Policy
@@ -12,11 +13,15 @@ __all__ = [
     "Episode",
     "InputError",
     "Observation",
+    "Planner",
     "Policy",
+    "Refusal",
+    "Request",
     "Scene",
     "Situation",
     "Skill",
     "SkillKind",
     "evaluate",
+    "plan",
     "run",
 ]

@@ -2,61 +2,64 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lilo.display import progress_bar, skill_display
-from lilo.errors import InputError, choose
+from lilo.errors import InputError
 from lilo.library import find_task, find_tasks
+from lilo.options import Options
 from lilo.orders import many_orders, one_order
 from lilo.parallel import run_jobs
-from lilo.plugins import load_kinds
+from lilo.planners import load_planner
 from lilo.policies import check_policy, load_policy
-from lilo.records import Episode, RunFolder, Settings, Trajectory, Trial, summarise
-from orchestrator.machine import ABLATIONS
-from skills.kinds import Skill, SkillKind
-from skills.policy import Policy
+from lilo.records import Episode, RunFolder, Settings, Trajectory, Trial
+from lilo.sequences import PLANNED
+from lilo.summary import summarise
+from lilo.task import Task
 
-PERCEPTIONS = ["oracle"]
-DISTURBANCES = ["drop", "nudge", "undo", "pose-noise"]
-MAX_REPLANS = 10
 MAX_EPISODES = 100_000
+MAX_INSTRUCTION = 2000
+
+
+def plan(task: str | Path, *, order: str | None = None, instruction: str | None = None, **options: Any) -> list[str]:
+    """The checked steps that `run` would carry out. `InputError` if the planner finds none."""
+    settings = Options(**options)
+    trial = prepare(*find_task(task, settings.kinds), order, instruction, settings)
+    if trial.planning and trial.planning.problem:
+        raise InputError(trial.planning.problem)
+    return list(map(str, trial.skills))
 
 
 def run(
     task: str | Path,
     *,
     order: str | None = None,
-    policy: str | Policy = "stella",
-    perception: str = "oracle",
-    disturb: str | None = None,
-    ablate: str | None = None,
-    replans: int = 0,
-    skills: Sequence[str | SkillKind] = (),
-    seed: int = 0,
+    instruction: str | None = None,
     out: str | Path | None = None,
     video: bool = True,
     show: bool = False,
+    **options: Any,
 ) -> Episode:
-    """Run one episode, in the task's first order, a named one, or a "random" valid one.
+    """Run one episode: in the task's first order, a named one or a "random" one, or as a planner reads an instruction.
 
-    With `out`, the record and a video are saved there, even after Ctrl-C. `show` turns on the live display.
+    `options` are the fields of `Options`. With `out`, the record and a video are saved there, even after Ctrl-C.
+    `show` turns on the live display.
     """
-    kinds = load_kinds(skills)
-    name, definition = find_task(task, kinds)
-    chosen = one_order(name, definition, order, seed, kinds)
-    trial = Trial(name, definition, *chosen, 0, seed, disturb, ablate, replans, kinds)
-    settings = Settings(_label(policy), perception, seed, disturb, ablate, replans, {name: definition})
-    folder = _prepare(settings, policy, trial.skills, out)
-    from lilo.episode import play, world_for
+    settings = Options(**options)
+    check_policy(settings.policy, [])
+    trial = prepare(*find_task(task, settings.kinds), order, instruction, settings)
+    check_policy(settings.policy, trial.skills)
+    folder = _create(out, Settings(settings.described(), {trial.name: trial.task}))
+    from lilo.episode import play
     from lilo.video import write_video
+    from lilo.world import world_for
 
-    with skill_display(f"{name}, {trial.order}", trial.skills, show) as listener:
-        guide, actor = load_policy(policy)
-        simulator, _ = world_for(definition)
+    with skill_display(f"{trial.name}, {trial.order}", trial.skills, show and bool(trial.skills)) as listener:
+        guide, actor = load_policy(settings.policy)
+        simulator, _ = world_for(trial.task)
         with _deferred_interrupt() as interrupted:
             episode, trajectory = play(trial, guide, actor, [listener], interrupted)
             if folder:
@@ -73,43 +76,40 @@ def evaluate(
     *tasks: str | Path,
     orders: str | int = "published",
     trials: int = 10,
-    policy: str | Policy = "stella",
-    perception: str = "oracle",
-    disturb: str | None = None,
-    ablate: str | None = None,
-    replans: int = 0,
-    skills: Sequence[str | SkillKind] = (),
-    seed: int = 0,
     workers: int = 1,
     out: str | Path | None = None,
     show: bool = False,
+    **options: Any,
 ) -> dict[str, Any]:
     """Run `trials` episodes of each order of each task, and return the summary.
 
     `orders` is "published" for those that a task lists, "all" valid ones, a number of random ones, or names with
-    commas between. With `out`, each episode is saved as it finishes.
+    commas between. `options` are the fields of `Options`. With `out`, each episode is saved as it finishes.
     More than one worker needs the usual `if __name__ == "__main__":` guard.
     """
     if not tasks:
         raise InputError("Name at least one task or suite, such as 'benchmark'.")
     if trials < 1 or workers < 1:
         raise InputError(f"Give at least 1 trial and 1 worker, not {trials} and {workers}.")
-    kinds = load_kinds(skills)
-    found = find_tasks(tasks, kinds)
+    settings = Options(**options)
+    found = find_tasks(tasks, settings.kinds)
+    if not settings.symbolic:
+        _check_planner(settings, orders != "published")
     configurations = [
         (name, task, *order)
         for name, task in found.items()
-        for order in many_orders(name, task, str(orders), seed, kinds).items()
+        for order in (
+            many_orders(name, task, str(orders), settings.seed, settings.kinds) if settings.symbolic else {PLANNED: []}
+        ).items()
     ]
     if trials * len(configurations) > MAX_EPISODES:
         raise InputError(f"That is over the limit of {MAX_EPISODES} episodes a run. Ask for fewer trials or orders.")
-    options = seed, disturb, ablate, replans, kinds
-    jobs = [Trial(*each, number, *options) for each in configurations for number in range(trials)]
-    settings = Settings(_label(policy), perception, seed, disturb, ablate, replans, found)
-    folder = _prepare(settings, policy, [skill for *_, steps in configurations for skill in steps], out)
+    jobs = [Trial(*each, number, settings) for each in configurations for number in range(trials)]
+    check_policy(settings.policy, [skill for *_, steps in configurations for skill in steps])
+    folder = _create(out, Settings(settings.described(), found))
     episodes = []
     try:
-        with closing(run_jobs(partial(_play, policy), jobs, workers)) as results:
+        with closing(run_jobs(_play, jobs, workers)) as results:
             for episode, trajectory in progress_bar(results, len(jobs), "episodes", show):
                 with _deferred_interrupt() as interrupted:
                     episodes.append(episode)
@@ -123,35 +123,48 @@ def evaluate(
     return summarise(episodes)
 
 
-def _play(policy: str | Policy, trial: Trial) -> tuple[Episode, Trajectory]:
+def prepare(name: str, task: Task, order: str | None, instruction: str | None, options: Options) -> Trial:
+    """A single trial with its skills. An instruction that gives no plan is bad input."""
+    if options.symbolic:
+        if instruction is not None:
+            raise InputError("The symbolic planner reads goals, not words. Add --planner local or an endpoint's URL.")
+        return Trial(name, task, *one_order(name, task, order, options.seed, options.kinds), 0, options)
+    if instruction is not None:
+        if (
+            not instruction.strip()
+            or len(instruction) > MAX_INSTRUCTION
+            or not " ".join(instruction.split()).isprintable()
+        ):
+            raise InputError(f"Give an instruction of 1 to {MAX_INSTRUCTION} printable characters.")
+        task = task.model_copy(update={"instruction": instruction, "goal": [], "orders": {}})
+    _check_planner(options, order is not None)
+    from lilo.planning import planned
+
+    trial = planned(Trial(name, task, PLANNED, [], 0, options))
+    if instruction is not None and trial.planning and trial.planning.problem:
+        raise InputError(trial.planning.problem)
+    return trial
+
+
+def _check_planner(options: Options, ordered: bool) -> None:
+    if ordered:
+        raise InputError("A language planner chooses the order itself. Leave out --order and --orders.")
+    load_planner(options)
+
+
+def _play(trial: Trial) -> tuple[Episode, Trajectory]:
     from lilo.episode import play
+    from lilo.planning import planned
 
-    return play(trial, *load_policy(policy))
+    return play(planned(trial), *load_policy(trial.options.policy))
 
 
-def _prepare(
-    settings: Settings, policy: str | Policy, skills: Sequence[Skill], out: str | Path | None
-) -> RunFolder | None:
-    """Check everything that can be checked before the robot moves, and only then make the run's folder."""
-    choose("perception", settings.perception, PERCEPTIONS)
-    if settings.disturb is not None:
-        choose("disturbance", settings.disturb, DISTURBANCES)
-    if settings.ablate is not None:
-        choose("ablation", settings.ablate, ABLATIONS)
-    if settings.seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {settings.seed}.")
-    if not 0 <= settings.replans <= MAX_REPLANS:
-        raise InputError(f"Allow 0 to {MAX_REPLANS} replans, not {settings.replans}.")
-    check_policy(policy, skills)
+def _create(out: str | Path | None, settings: Settings) -> RunFolder | None:
     if out is None:
         return None
     folder = RunFolder(Path(out).expanduser())
     folder.create(settings)
     return folder
-
-
-def _label(policy: str | Policy) -> str:
-    return policy if isinstance(policy, str) else type(policy).__name__
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import numpy as np
 
 from lilo.bddl import to_bddl
 from lilo.episode import play
+from lilo.options import Options
 from lilo.orders import one_order
 from lilo.parallel import worker_pool
 from lilo.policies import load_policy
@@ -60,7 +61,7 @@ def _second_episode(name: str, task: Task, policy: str, seed: int) -> tuple[Epis
     """The first episode of a process also loads compiled code, as stock's first step does; neither is timed."""
     for number in range(2):
         episode, trajectory = play(
-            Trial(name, task, *one_order(name, task, None, seed), number, seed), *load_policy(policy)
+            Trial(name, task, *one_order(name, task, None, seed), number, Options(seed=seed)), *load_policy(policy)
         )
     (peak,) = re.findall(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
     return episode, trajectory, 1024 * int(peak)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rich import box, progress
 from rich.console import Console
@@ -104,17 +104,3 @@ def skill_display(title: str, skills: Sequence[Skill], show: bool) -> Iterator[L
             yield board.on_event
         finally:
             board.most_rows = MAX_SKILLS
-
-
-def summary_table(summary: dict[str, Any]) -> Table:
-    rates = {
-        "SR": "success_rate",
-        "AP": "average_progress",
-        "strict SR": "strict_success_rate",
-        "first try": "first_attempt_success_rate",
-    }
-    result = table("configuration", "n", *rates)
-    for name, figures in [*summary["configurations"].items(), ("all", summary)]:
-        cells = (f"{100 * figures[key]:5.1f}" for key in rates.values())
-        result.add_row(name, str(figures["episodes"]), *cells, style="bold" if figures is summary else None)
-    return result

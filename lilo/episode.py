@@ -1,44 +1,27 @@
 """One scored episode in LIBERO: the place where the simulator, the skills and the orchestrator meet."""
 
-import gc
 import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from lilo.bddl import to_bddl
 from lilo.disturbances import Disturbed
+from lilo.planning import replanner
 from lilo.records import Episode, Trajectory, Trial
 from lilo.scoring import Scorer
-from lilo.standard import initial_states
-from lilo.task import Task
+from lilo.standard import step_limit
+from lilo.suites import suite_of
+from lilo.world import start, world_for
 from orchestrator.events import Listener
 from orchestrator.machine import ABLATIONS, Orchestrator, Recovery
-from orchestrator.planner import plan
-from orchestrator.state import State
 from perception.poses import Array
-from robots.libero.oracle import Oracle
-from robots.libero.simulator import Simulator
 from skills.executor import Executor
-from skills.kinds import Skill
 from skills.policy import Policy
 from skills.ways import Guide
-
-_worlds: dict[str, tuple[Simulator, Oracle]] = {}
 
 
 class _Stopped(Exception):
     pass
-
-
-def world_for(task: Task) -> tuple[Simulator, Oracle]:
-    """A task's scene, built once. Only the latest is kept, as each takes hundreds of megabytes."""
-    if (bddl := to_bddl(task)) not in _worlds:
-        _worlds.clear()
-        gc.collect()
-        simulator = Simulator(bddl)
-        _worlds[bddl] = simulator, Oracle(simulator)
-    return _worlds[bddl]
 
 
 def play(
@@ -49,14 +32,10 @@ def play(
     should_stop: Callable[[], bool] = lambda: False,
 ) -> tuple[Episode, Trajectory]:
     """Run a trial. If `should_stop` turns true, it ends after that step with what it has achieved."""
-    simulator, perception = world_for(trial.task)
-    started, task, skills = time.perf_counter(), trial.task, trial.skills
-    stored = initial_states(task.initial_states) if task.initial_states else None
-    simulator.reset(trial.seed, None if stored is None else stored[(trial.run_seed + trial.number) % len(stored)])
-    states, actions, scorer = [simulator.state()], [], Scorer(simulator, perception, task, skills)
-
-    def replan(state: State, failed: Sequence[Skill]) -> list[Skill]:
-        return plan(task.goal_facts, state, trial.kinds, failed)
+    task, skills, options = trial.task, trial.skills, trial.options
+    simulator, perception = world_for(task)
+    started = time.perf_counter()
+    states, actions, scorer = [start(trial).state()], [], Scorer(simulator, perception, task, skills)
 
     def record(action: Array) -> None:
         actions.append(action)
@@ -65,27 +44,34 @@ def play(
             raise _Stopped
 
     strict = interrupted = False
-    robot = Disturbed(simulator, perception, skills, trial.disturb, trial.seed)
+    robot = Disturbed(simulator, perception, skills, options.disturb, trial.seed)
     try:
-        with simulator.watched_by(record):
-            simulator.settle()
-            executor = Executor(robot, robot.perception, guide, policy, trial.seed)
-            recovery = ABLATIONS[trial.ablate] if trial.ablate else Recovery.FULL
-            heard = [scorer.on_event, robot.on_event, *listeners]
-            with simulator.watched_by(scorer.on_step):
-                Orchestrator(executor, task.layout, heard, recovery, trial.kinds).run(skills, [replan] * trial.replans)
-            strict = scorer.strict_success(trial.kinds)
+        if not (trial.planning and trial.planning.problem):
+            with simulator.watched_by(record):
+                simulator.settle()
+                executor = Executor(robot, robot.perception, guide, policy, trial.seed)
+                recovery = ABLATIONS.get(options.ablate or "", Recovery.FULL)
+                heard = [scorer.on_event, robot.on_event, *listeners]
+                orchestrator = Orchestrator(executor, task.layout, heard, recovery, options.kinds)
+                with simulator.watched_by(scorer.on_step):
+                    orchestrator.run(skills, [replanner(trial)] * options.replans)
+                strict = scorer.strict_success(options.kinds)
     except _Stopped:
         interrupted = True
-    success = scorer.passed == len(skills)
+    progress = scorer.passed / len(skills) if skills else 1.0
+    if trial.planning and not trial.planning.right:  # a plan earns only the share of the goal that it would meet
+        progress *= 0 if trial.planning.problem else 1 - len(trial.planning.unmet) / len(task.goal)
+        strict = strict and bool(scorer.replans)
+    success = progress == 1
     episode = Episode(
+        suite=suite_of(trial.name, task),
         task=trial.name,
         order=trial.order,
         trial=trial.number,
         seed=trial.seed,
         skills=list(map(str, skills)),
         success=success,
-        progress=scorer.passed / len(skills) if skills else 1.0,
+        progress=progress,
         strict_success=strict,
         first_attempt_success=success and not scorer.failures,
         failures=scorer.failures,
@@ -93,8 +79,11 @@ def play(
         faults=robot.faults,
         reaches=scorer.reaches,
         touching_reaches=scorer.touching_reaches,
+        planning=trial.planning,
         control_steps=len(actions),
+        working_steps=scorer.steps,
+        step_limit=step_limit(task.initial_states) if task.initial_states else None,
         seconds=time.perf_counter() - started,
         interrupted=interrupted,
     )
-    return episode, Trajectory(np.array(states), np.array(actions))
+    return episode, Trajectory(np.array(states), np.reshape(actions, (-1, 7)))

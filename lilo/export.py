@@ -22,7 +22,7 @@ def export_hdf5(run: Path, out: Path) -> int:
     for path in (out, *scenes.values()):
         if path.exists():
             raise InputError(f"{path} already exists. Choose another --out file, or delete it.")
-    from lilo.episode import world_for
+    from lilo.world import world_for
 
     out.parent.mkdir(parents=True, exist_ok=True)
     partial = out.with_name(out.name + ".partial")

@@ -1,21 +1,42 @@
 """What a run stores: one record and one trajectory per episode, and a summary."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from lilo.errors import InputError
+from lilo.options import Options
 from lilo.task import Task
 from orchestrator.events import SkillFailed
-from skills.builtin import KINDS, Kinds
+from orchestrator.request import Rejection
 from skills.kinds import Skill
+
+
+@dataclass(frozen=True)
+class Planning:
+    """What came of asking a planner."""
+
+    steps: list[str]
+    rejected: list[Rejection]  # its answers that did not pass the checks
+    problem: str | None  # why there is no plan
+    unmet: list[str]  # the parts of the true goal that the plan leaves undone
+
+    @property
+    def right(self) -> bool:
+        return not (self.problem or self.unmet)
+
+    @property
+    def right_at_once(self) -> bool:
+        return self.right and not self.rejected
+
+    @property
+    def fault(self) -> str:
+        return self.problem or f"The plan leaves the task's goal undone: {', '.join(self.unmet)}."
 
 
 @dataclass(frozen=True)
@@ -23,17 +44,14 @@ class Trial:
     name: str
     task: Task
     order: str
-    skills: Sequence[Skill]
+    skills: Sequence[Skill]  # none until a language planner has been asked
     number: int = 0
-    run_seed: int = 0
-    disturb: str | None = None
-    ablate: str | None = None
-    replans: int = 0
-    kinds: Kinds = field(default_factory=lambda: KINDS)
+    options: Options = field(default_factory=Options)
+    planning: Planning | None = None
 
     @property
     def seed(self) -> int:
-        entropy = [self.run_seed, self.number, *self.order.encode()]
+        entropy = [self.options.seed, self.number, *self.order.encode()]
         return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
 
@@ -48,6 +66,7 @@ class Fault:
 
 class Episode(BaseModel):
     version: Literal[1] = 1
+    suite: str
     task: str
     order: str
     trial: int
@@ -62,7 +81,10 @@ class Episode(BaseModel):
     faults: list[Fault]
     reaches: int
     touching_reaches: int
+    planning: Planning | None
     control_steps: int
+    working_steps: int  # without the settling at the start and the rest at the end
+    step_limit: int | None  # LIBERO's, for its own tasks
     seconds: float
     interrupted: bool
 
@@ -79,12 +101,7 @@ class Trajectory:
 
 @dataclass(frozen=True)
 class Settings:
-    policy: str
-    perception: str
-    seed: int
-    disturb: str | None
-    ablate: str | None
-    replans: int
+    options: dict[str, Any]
     tasks: dict[str, Task]
     version: Literal[1] = 1
 
@@ -126,35 +143,3 @@ class RunFolder:
 
     def _trajectory(self, episode: Episode) -> Path:
         return self.path / "trajectories" / f"{episode.name}.npz"
-
-
-def summarise(episodes: Sequence[Episode]) -> dict[str, Any]:
-    """The figures over all episodes, then the same by task and by configuration."""
-
-    def grouped(key: Callable[[Episode], str]) -> dict[str, Any]:
-        groups = defaultdict(list)
-        for episode in episodes:
-            groups[key(episode)].append(episode)
-        return {name: _figures(groups[name]) for name in sorted(groups)}
-
-    causes = Counter(str(failure.cause) for episode in episodes for failure in episode.failures)
-    return _figures(episodes) | {
-        "failures": dict(causes.most_common()),
-        "tasks": grouped(lambda episode: episode.task),
-        "configurations": grouped(lambda episode: f"{episode.task}/{episode.order}"),
-        "version": 1,
-    }
-
-
-def _figures(episodes: Sequence[Episode]) -> dict[str, Any]:
-    return {
-        "episodes": len(episodes),
-        "success_rate": fmean(episode.success for episode in episodes),
-        "average_progress": fmean(episode.progress for episode in episodes),
-        "strict_success_rate": fmean(episode.strict_success for episode in episodes),
-        "first_attempt_success_rate": fmean(episode.first_attempt_success for episode in episodes),
-        "control_steps": sum(episode.control_steps for episode in episodes),
-        "episode_seconds": sum(episode.seconds for episode in episodes),
-        "reaches": sum(episode.reaches for episode in episodes),
-        "touching_reaches": sum(episode.touching_reaches for episode in episodes),
-    }

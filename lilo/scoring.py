@@ -26,7 +26,7 @@ class Scorer:
         self.passed = 0  # skills passed in order; backtracking never lowers it
         self.failures: list[SkillFailed] = []
         self.replans: list[list[str]] = []  # the protocol's trial ends at the first
-        self.reaches = self.touching_reaches = 0
+        self.steps = self.reaches = self.touching_reaches = 0
 
     def on_event(self, event: Event) -> None:
         if self._current and self._reach_steps:
@@ -47,6 +47,7 @@ class Scorer:
                     self._start_height = self._simulator.pose(skill.subject)[2, 3]
 
     def on_step(self, action: Array) -> None:
+        self.steps += 1
         if (current := self._current) is None:
             return
         if current.stage is Stage.REACHING:

@@ -7,7 +7,7 @@ import imageio_ffmpeg
 import numpy as np
 
 from lilo.display import progress_bar
-from robots.libero.cameras import Cameras, look_at
+from lilo.world import fine_cameras, overview
 from robots.libero.simulator import Simulator
 
 _SIZE = (640, 480)
@@ -16,8 +16,7 @@ _STRIDE, _FRAME_RATE = 4, 15  # three times as fast as the robot
 
 def write_video(simulator: Simulator, states: np.ndarray, path: Path, show: bool) -> None:
     """The simulator's fixtures must be where the episode had them."""
-    cameras = Cameras(simulator, fine=True)
-    view = look_at(simulator.arm.world_from_base[:3, 3] + [0.45, 0, 0.15], 1.45, 180, -38)
+    cameras, view = fine_cameras(simulator), overview(simulator)
     frames = states[::-_STRIDE][::-1]
     with closing(imageio_ffmpeg.write_frames(path.resolve(), _SIZE, fps=_FRAME_RATE, quality=6)) as writer:
         writer.send(None)

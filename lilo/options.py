@@ -1,0 +1,73 @@
+"""The options that `run`, `evaluate` and `plan` share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+from lilo.errors import InputError, choose
+from lilo.plugins import load_kinds
+from orchestrator.request import Planner
+from skills.builtin import Kinds
+from skills.kinds import SkillKind
+from skills.policy import Policy
+
+SYMBOLIC = "symbolic"
+PERCEPTIONS = ["oracle"]
+DISTURBANCES = ["drop", "nudge", "undo", "pose-noise"]
+ABLATIONS = {"recovery": "one attempt only", "backtracking": "naive retries"}  # `lilo.episode` acts on each
+MAX_REPLANS = 10
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each is the command line's option of the same name; docs/running.md lists them."""
+
+    policy: str | Policy = "stella"
+    perception: str = "oracle"
+    disturb: str | None = None
+    ablate: str | None = None
+    replans: int = 0
+    skills: Sequence[str | SkillKind] = ()
+    seed: int = 0
+    planner: str | Planner = SYMBOLIC
+    model: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    picture: bool = False
+    implied: bool = False
+
+    def __post_init__(self) -> None:
+        choose("perception", self.perception, PERCEPTIONS)
+        if self.disturb is not None:
+            choose("disturbance", self.disturb, DISTURBANCES)
+        if self.ablate is not None:
+            choose("ablation", self.ablate, ABLATIONS)
+        if self.seed < 0:
+            raise InputError(f"The seed must be 0 or more, not {self.seed}.")
+        if not 0 <= self.replans <= MAX_REPLANS:
+            raise InputError(f"Allow 0 to {MAX_REPLANS} replans, not {self.replans}.")
+        if self.symbolic and (self.model or self.api_key or self.picture or self.implied):
+            raise InputError("--model, --api-key, --picture and --implied are for a language planner. Add --planner.")
+
+    @property
+    def symbolic(self) -> bool:
+        return self.planner == SYMBOLIC
+
+    @cached_property
+    def kinds(self) -> Kinds:
+        return load_kinds(self.skills)
+
+    def described(self) -> dict[str, Any]:
+        """As JSON, without anything secret."""
+        shown = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        return shown | {"policy": _label(self.policy), "planner": _label(self.planner), "skills": [*self.kinds]}
+
+
+def _label(part: object) -> str:
+    if not isinstance(part, str):
+        return f"{type(part).__module__}:{type(part).__qualname__}"
+    if "://" not in part:
+        return part
+    address = urlsplit(part)
+    return address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()

@@ -1,0 +1,50 @@
+"""Planning an episode from words: after the reset, from perception, and before the robot moves."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lilo.planners import Verdict, ask, load_planner
+from lilo.records import Planning, Trial
+from lilo.sequences import outcome, unmet
+from lilo.world import fine_cameras, overview, start, world_for
+from orchestrator.machine import Replan
+from orchestrator.planner import plan
+from orchestrator.request import Request
+from orchestrator.state import InvalidPlan, State
+from orchestrator.whereabouts import whereabouts
+from skills.kinds import Skill
+
+_PICTURE_SIZE = (512, 384)
+
+
+def planned(trial: Trial) -> Trial:
+    """The trial with its planner's skills. If its task has no goal, their outcome becomes the goal."""
+    if trial.options.symbolic:
+        return trial
+    task = trial.task
+    start(trial).settle()
+    verdict = _ask(trial, task.state())
+    if not task.goal:
+        task = task.model_copy(update={"goal": list(map(" ".join, outcome(task, verdict.skills)))})
+    missing = list(map(" ".join, unmet(task, verdict.skills)))
+    record = Planning(list(map(str, verdict.skills)), verdict.rejected, verdict.problem, missing)
+    return replace(trial, task=task, skills=verdict.skills, planning=record)
+
+
+def replanner(trial: Trial) -> Replan:
+    def replan(state: State, failed: Sequence[Skill]) -> list[Skill]:
+        if trial.options.symbolic:
+            return plan(trial.task.goal_facts, state, trial.options.kinds, failed)
+        if (verdict := _ask(trial, state, failed)).problem:
+            raise InvalidPlan(verdict.problem)
+        return verdict.skills
+
+    return replan
+
+
+def _ask(trial: Trial, state: State, failed: Sequence[Skill] = ()) -> Verdict:
+    options, (simulator, perception) = trial.options, world_for(trial.task)
+    picture = fine_cameras(simulator).picture(overview(simulator), *_PICTURE_SIZE) if options.picture else None
+    places = whereabouts(state.layout, scene := perception.scene())
+    request = Request(trial.task.instruction, state, scene, options.kinds, places, picture, trial.skills, failed)
+    return ask(load_planner(options), request, options.implied)

@@ -1,0 +1,46 @@
+"""The simulated scene of a task, and the start of a trial in it."""
+
+import gc
+from functools import lru_cache
+from typing import Any
+
+from lilo.bddl import LIBERO_PREDICATES, in_libero_terms, to_bddl
+from lilo.records import Trial
+from lilo.standard import initial_states
+from lilo.task import Task
+from robots.libero.cameras import Cameras, look_at
+from robots.libero.oracle import Oracle
+from robots.libero.simulator import Simulator
+
+_worlds: dict[str, tuple[Simulator, Oracle]] = {}
+
+
+def world_for(task: Task) -> tuple[Simulator, Oracle]:
+    """Tasks that differ only in their goal share a scene. Only the latest is kept: each takes hundreds of megabytes."""
+    if (bddl := to_bddl(task.model_copy(update={"instruction": "", "goal": []}))) not in _worlds:
+        _worlds.clear()
+        fine_cameras.cache_clear()
+        gc.collect()
+        simulator = Simulator(bddl)
+        _worlds[bddl] = simulator, Oracle(simulator)
+    goal = [in_libero_terms(fact, task) for fact in task.goal_facts if fact[0] in LIBERO_PREDICATES]
+    _worlds[bddl][0].env.parsed_problem["goal_state"] = goal
+    return _worlds[bddl]
+
+
+def start(trial: Trial) -> Simulator:
+    """The trial's scene, laid out and not yet settled."""
+    simulator, _ = world_for(trial.task)
+    stored = initial_states(trial.task.initial_states) if trial.task.initial_states else None
+    simulator.reset(trial.seed, None if stored is None else stored[(trial.options.seed + trial.number) % len(stored)])
+    return simulator
+
+
+@lru_cache(maxsize=1)
+def fine_cameras(simulator: Simulator) -> Cameras:
+    return Cameras(simulator, fine=True)
+
+
+def overview(simulator: Simulator) -> Any:
+    """A camera that faces the robot across the table."""
+    return look_at(simulator.arm.world_from_base[:3, 3] + [0.45, 0, 0.15], 1.45, 180, -38)
