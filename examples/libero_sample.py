@@ -11,7 +11,9 @@ import h5py
 import numpy as np
 
 SIZE, STEPS_PER_LEG = 64, 6
-SCENE = '<mujoco><worldbody><camera name="agentview" pos="1 0 1" quat="0.5 0.5 0.5 0.5" fovy="45"/></worldbody></mujoco>'
+SCENE = (
+    '<mujoco><worldbody><camera name="agentview" pos="1 0 1" quat="0.5 0.5 0.5 0.5" fovy="45"/></worldbody></mujoco>'
+)
 
 
 def write_sample(path, instruction="put the block on the plate", episodes=6):

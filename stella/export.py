@@ -21,7 +21,14 @@ _DATA, _VIDEO = f"data/{_PLACE}.parquet", f"videos/{{video_key}}/{_PLACE}.mp4"
 _FILES_PER_CHUNK, _EPISODES_PER_FILE = 1000, 200
 _CAMERAS = {"scene": "observation.images.image", "wrist": "observation.images.wrist_image"}
 # lerobot reads the tasks with pandas, and expects the sentence as the index.
-_TASK_INDEX = {"index_columns": ["task"], "column_indexes": [], "columns": [{"name": "task", "field_name": "task", "pandas_type": "unicode", "numpy_type": "object", "metadata": None}], "pandas_version": "2.0.0"}
+_TASK_INDEX = {
+    "index_columns": ["task"],
+    "column_indexes": [],
+    "columns": [
+        {"name": "task", "field_name": "task", "pandas_type": "unicode", "numpy_type": "object", "metadata": None}
+    ],
+    "pandas_version": "2.0.0",
+}
 
 
 def write_lerobot(takes: Sequence[Take], out: Path) -> Iterator[Take]:

@@ -106,7 +106,9 @@ def backbone(tmp_path_factory):
     special = [f"<|{name}|>" for name in ("image_pad", "video_pad", "vision_start", "vision_end", "im_start", "im_end")]
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(special_tokens=special, initial_alphabet=alphabet, show_progress=False)
-    tokenizer.train_from_iterator(["🔍", " put the block on the plate at mm, turned deg, opening move gripper"], trainer)
+    tokenizer.train_from_iterator(
+        ["🔍", " put the block on the plate at mm, turned deg, opening move gripper"], trainer
+    )
     transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
     rope = {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [4, 2, 2]}
     sizes = {"hidden_size": 32, "intermediate_size": 48, "initializer_range": 0.2}

@@ -104,7 +104,9 @@ def test_foreign_damaged_and_newer_files_are_refused(tmp_path):
 def test_a_vlms_wrong_answer_is_sent_back_once(lessons, chat_server):
     segmenter = VlmSegmenter(EndpointChat("seer", chat_server.url))
     chat_server.say('{"plan": "Move it.", "subgoals": {"3": "reach the block"}}')
-    chat_server.say('{"plan": "Move it.", "subgoals": {"2": "reach the block", "3": "reach the block", "16": "set it"}}')
+    chat_server.say(
+        '{"plan": "Move it.", "subgoals": {"2": "reach the block", "3": "reach the block", "16": "set it"}}'
+    )
     lesson = annotate(lessons[0].recording, segmenter)
     assert (lesson.demonstration.plan, lesson.demonstration.subgoals) == ("Move it.", ["reach the block", "set it"])
     assert lesson.recording.subtasks.tolist() == [0] * 5 + [1] * 36

@@ -66,7 +66,11 @@ def write_release(folder, backbone, libero=True):
     texts |= {"initial_state": "from here", "final_state": "to there", "frame_states": ["one", "two"]}
     payload = {f"demo_{name}": text for name, text in texts.items()} | {"frames": ["f/0.png", "f/1.png"]}
     manifest = {"payloads": {"libero_10#3": payload}} if libero else {"cells": {"a|L0|t0": {"demos": [payload]}}}
-    members = {"manifest.json": io.BytesIO(json.dumps(manifest).encode()), "f/0.png": io.BytesIO(), "f/1.png": io.BytesIO()}
+    members = {
+        "manifest.json": io.BytesIO(json.dumps(manifest).encode()),
+        "f/0.png": io.BytesIO(),
+        "f/1.png": io.BytesIO(),
+    }
     for number in (0, 1):
         Image.fromarray(PICTURES[number]).save(members[f"f/{number}.png"], "PNG")
     with tarfile.open(folder / "demo/demo_pack.tar", "w") as archive:
@@ -91,7 +95,11 @@ def their_outputs(qwen, head, backbone):
 
     def layer(name, x):
         weight, bias = head[f"{name}.weight"], head[f"{name}.bias"]
-        return functional.linear(x, weight, bias) if weight.ndim == 2 else functional.layer_norm(x, weight.shape, weight, bias)
+        return (
+            functional.linear(x, weight, bias)
+            if weight.ndim == 2
+            else functional.layer_norm(x, weight.shape, weight, bias)
+        )
 
     for hidden in (last[0], normed):
         x = layer("fc1", layer("layer_norm1", hidden[0, -10:-2])).relu()
@@ -105,7 +113,9 @@ def test_an_import_acts_as_a_plain_forward_pass_does(backbone, tmp_path, libero)
     qwen, head = write_release(tmp_path, backbone, libero)
     import_release(tmp_path, tmp_path / "out", str(backbone), tmp_path / "prompt.jinja")
     (demonstration,) = Pool.load(tmp_path / "out/pool").retrieve("Lift the lid")
-    actions = Stella.load(tmp_path / "out").act(Query(PICTURES[2:], from_libero(STATE)[0], "lift the lid", demonstration))
+    actions = Stella.load(tmp_path / "out").act(
+        Query(PICTURES[2:], from_libero(STATE)[0], "lift the lid", demonstration)
+    )
 
     outputs, wrongly_normed = their_outputs(qwen, head, backbone)
     assert abs(outputs - wrongly_normed).max() > 0.05

@@ -83,12 +83,20 @@ def test_openpis_client_gets_the_models_actions_however_it_sends_pictures(start,
 
 def test_the_reply_says_which_demonstration_was_found_or_that_none_was(start, ask):
     client = WebsocketClientPolicy(start())
-    assert client.infer(observe(ask()) | {"prompt": "place the cup into the sink"})["demonstration"] == ask(3).instruction
+    assert (
+        client.infer(observe(ask()) | {"prompt": "place the cup into the sink"})["demonstration"] == ask(3).instruction
+    )
     assert client.infer(observe(ask()) | {"prompt": "put the cup on the plate"})["demonstration"] is None
 
 
 def test_clients_are_batched_and_one_failing_query_fails_alone(start, stella, ask, expected, monkeypatch):
-    url, queries, sizes, busy, free = start(), [ask(n, 3 * n) for n in range(5)], [], threading.Event(), threading.Event()
+    url, queries, sizes, busy, free = (
+        start(),
+        [ask(n, 3 * n) for n in range(5)],
+        [],
+        threading.Event(),
+        threading.Event(),
+    )
     wanted, act_batch = list(map(expected, queries)), stella.act_batch
 
     def held_up(batch):
