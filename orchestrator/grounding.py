@@ -61,7 +61,7 @@ def check_names(skills: Sequence[Skill], request: Request) -> None:
 
 def _without_preparations(skills: Sequence[Skill], request: Request) -> list[Skill]:
     """Nobody has to ask for a move that a later one needs, such as opening a drawer."""
-    moves, asked = check(skills, request.state.copy()), []
+    moves, asked = check(skills, request.state.copy()), list[Skill]()
     for move in moves:
         try:
             check([skill for other in moves if other is not move for skill in other.skills], request.state.copy())
