@@ -15,6 +15,7 @@ from skills.ways import Way
 _PAST, _KNOB_PAST = 0.011, 0.45  # how far into its state to take a drawer, in metres, and a knob, in radians
 _KNOB = 0.03  # a part whose middle is this near its axis is a knob, and any other a door
 _ARC_KEYFRAMES = 4
+_EDGE_COST = 5.0  # fingers slip on a door's edge, so its handle is better wherever the arm can follow it
 _SLIDES = 150
 _RUN_UP = 0.035
 
@@ -30,7 +31,8 @@ def joint_ways(skill: Skill, situation: Situation, rng: np.random.Generator) -> 
     if _radii(centre_of(shape)[None], joint)[0] < _KNOB:
         return _twist_ways(skill, situation, joint, threshold + sign * _KNOB_PAST - joint.position, rng)
     angle = threshold + sign * 2 * _PAST / _radii(shape[:, :3], joint).max() - joint.position
-    return _swing_ways(skill, situation, joint, angle, rng)
+    ways = [way for propose in (_handle_ways, _edge_ways) for way in propose(skill, situation, joint, angle, rng)]
+    return sorted(ways, key=lambda way: way.cost)
 
 
 def _radii(points: Array, joint: Joint) -> Array:
@@ -50,8 +52,24 @@ def _twist_ways(skill: Skill, situation: Situation, joint: Joint, angle: float, 
     return scripted_ways(reference, poses, Manner((OPEN, CLOSE, OPEN, OPEN)), costs)
 
 
-def _swing_ways(skill: Skill, situation: Situation, joint: Joint, angle: float, rng: np.random.Generator) -> list[Way]:
-    """Bear down on the door's top edge with shut fingers, and draw it round. The hand keeps its orientation."""
+def _handle_ways(skill: Skill, situation: Situation, joint: Joint, angle: float, rng: np.random.Generator) -> list[Way]:
+    """Pinch the door's handle from above, and go round with it."""
+    scene, hand, reference = situation.scene, situation.hand, skill.reference(situation.scene)
+    door, others = scene.shape(skill.subject), scene.obstacles(without=skill.subject)
+    handle = np.delete(door, door[:, 12:].prod(axis=1).argmax(), axis=0)
+    grasps, costs = find_grasps(handle, reference, hand, rng)
+    arc = [_turned(grasps, joint, angle * share) for share in np.linspace(0, 1, 1 + _ARC_KEYFRAMES)]
+    open_hand = hand.shape(hand.max_opening)
+    room = np.minimum(clearance(open_hand, np.array(arc), others, 0.01).min(axis=0), clearance(open_hand, grasps, door))
+    costs = np.where(room > 0.002, costs - 50 * room, np.inf) + rng.uniform(0, 0.3, len(costs))
+    poses = [above(grasps, door), *arc, shifted(arc[-1], RETREAT * UP)]
+    swing = range(2, 2 + _ARC_KEYFRAMES)
+    manner = Manner((OPEN, *(CLOSE,) * _ARC_KEYFRAMES, OPEN, OPEN), passed=swing[:-1], gentle=swing)
+    return scripted_ways(reference, poses, manner, costs)
+
+
+def _edge_ways(skill: Skill, situation: Situation, joint: Joint, angle: float, rng: np.random.Generator) -> list[Way]:
+    """Bear down on the door's top edge with shut fingers, and draw it round. It needs less reach."""
     scene, fist = situation.scene, situation.hand.shape(0)
     door, others = scene.shape(skill.subject), scene.obstacles(without=skill.subject)
     panel = door[door[:, 12:].prod(axis=1).argmax()][None]
@@ -67,10 +85,10 @@ def _swing_ways(skill: Skill, situation: Situation, joint: Joint, angle: float, 
     shares = np.linspace(0, 1, 1 + _ARC_KEYFRAMES)
     arc = [make_pose(_turned(contact, joint, angle * share)[:, :3, 3], rotations) for share in shares]
     room = clearance(fist, shifted(np.array(arc), 0.004 * UP), others, 0.01).min(axis=0)
-    costs = np.where(room > 0, 0.3 * leans - 50 * room - 3 * _radii(tops, joint), np.inf) + rng.uniform(0, 0.3, _SLIDES)
+    costs = np.where(room > 0, _EDGE_COST + 0.3 * leans - 50 * room - 3 * _radii(tops, joint), np.inf) + rng.uniform(0, 0.3, _SLIDES)
     poses = [shifted(contact, STANDOFF * UP), *arc, shifted(arc[-1], RETREAT * UP)]
     swing = range(2, 2 + _ARC_KEYFRAMES)
-    manner = Manner((CLOSE,) * len(poses), passed=swing[:-1], gentle=swing, pressed=swing, press=0.25)
+    manner = Manner((CLOSE,) * len(poses), passed=swing[:-1], gentle=swing, pressed=swing, press=0.45)
     return scripted_ways(skill.reference(scene), poses, manner, costs)
 
 
