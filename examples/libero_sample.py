@@ -17,7 +17,7 @@ SCENE = (
 
 
 def write_sample(path, instruction="put the block on the plate", episodes=6):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(list(instruction.encode()))
     path.parent.mkdir(parents=True, exist_ok=True)
     with h5py.File(path, "w") as file:
         data = file.create_group("data")

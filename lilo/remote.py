@@ -46,7 +46,7 @@ class RemotePolicy:
     """It is shown what any policy is: the masked wrist view, and the gripper in the reference frame."""
 
     def __init__(self, url: str) -> None:
-        with reading("the policy's address", "See docs/stella-serving.md for its options."):
+        with reading("the policy's address", "See docs/serving.md for its options."):
             parts = urlsplit(url)
             self._preset = preset = Preset.model_validate(dict(parse_qsl(parts.query, keep_blank_values=True)))
             self._name = f"The policy server at {parts.hostname}:{parts.port or 'its default port'}"

@@ -35,8 +35,8 @@ def structure(
         compress(images),
         segments.plan,
         segments.subgoals,
-        moves,
-        paths,
+        list(moves),
+        list(paths),
     )
 
 

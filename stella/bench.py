@@ -1,11 +1,12 @@
 """The speed of a step with a 10-keyframe demonstration. Speed does not depend on the weights, so they are random."""
 
 import asyncio
-import math
 import multiprocessing
+import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
+from functools import cache
 from multiprocessing.connection import Connection
 from statistics import median
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from stella.annotation import structure
 from stella.building import configure, with_words
 from stella.config import Design
 from stella.demonstration import MAX_KEYFRAMES
-from stella.inference import Stella, best_device
+from stella.inference import Stella, best_device, one_thread
 from stella.model import StellaVLA
 from stella.pictures import mujoco_projection
 from stella.plain import PlainCall
@@ -59,7 +60,6 @@ SHAPES = {
         numbers="text", views=["scene", "wrist"], image_size=(256, 256), actions="end_effector", qwen=_QWEN3_VL_4B
     ),
 }
-_ROUNDS = {"small": 300, "4b": 5}
 
 
 class StepTimes(NamedTuple):
@@ -71,19 +71,23 @@ class StepTimes(NamedTuple):
 
 
 def time_steps(shape: str, rounds: int | None = None) -> StepTimes:
-    """The small model runs in fp32 on one CPU thread, as it does in use; the 4B shape in bf16 on the best device."""
+    """On the device and in the precision that serving would use.
+
+    On a CPU it is one thread's processor time, which other programs hardly change.
+    """
     model, query = _random_model(shape)
     stella, plain, bare = Stella(model), PlainCall(model), query._replace(demonstration=None)
     sides = [lambda: stella.act(query), lambda: stella.act(bare), lambda: plain.act(query)]
-    threads, on_gpu = torch.get_num_threads(), model.cells.is_cuda
-    torch.set_num_threads(1 if shape == "small" else threads)
-    warming = 4 if on_gpu else 1  # rounds that fill the caches, and compile
-    rounds = rounds or _ROUNDS["small" if on_gpu else shape]
+    on_gpu = model.cells.is_cuda
+    clock, warming = (time.perf_counter, 4) if on_gpu else (time.thread_time, 1)  # to fill the caches, and compile
+    rounds = rounds or (300 if on_gpu or shape == "small" else 3)
     times, rng = np.zeros((warming + rounds, len(sides))), np.random.default_rng(0)
-    for row in times:
-        for side in rng.permutation(len(sides)):  # each leaves the CPU's caches to the next, so none always follows
-            row[side] = _seconds(sides[side])
-    torch.set_num_threads(threads)
+    with one_thread():
+        for row in times:
+            for side in rng.permutation(len(sides)):  # each leaves the CPU's caches to the next, so none always follows
+                started = clock()
+                sides[side]()
+                row[side] = clock() - started
     return StepTimes(*np.median(times[warming:], axis=0).tolist())
 
 
@@ -126,13 +130,17 @@ def _random_model(shape: str) -> tuple[StellaVLA, Query]:
         return StellaVLA(config, tokenizer), query
     with init_empty_weights():
         sizes = {name: each.shape for name, each in StellaVLA(config, tokenizer).named_parameters()}
-    noise = 0.02 * torch.randn(1 << 20, dtype=torch.bfloat16)  # repeated, as drawing billions takes minutes
+    device, dtype = best_device()
+
+    @cache
+    def first_layers(name: str) -> torch.Tensor:
+        return torch.empty(sizes[name], dtype=dtype).normal_(std=0.02)
 
     def weight(name: str) -> torch.Tensor:
-        count = sizes[name].numel()
-        return noise[:count].repeat(math.ceil(count / len(noise)))[:count].view(sizes[name])
+        """Decoder layers share one layer's memory, which is larger than a CPU's caches. A GPU gets a copy for each."""
+        return first_layers(re.sub(r"\.layers\.\d+", ".layers.0", name))
 
-    return StellaVLA.with_weights(config, tokenizer, weight, torch.bfloat16).to(best_device()[0]), query
+    return StellaVLA.with_weights(config, tokenizer, weight, dtype).to(device), query
 
 
 def _random_query(design: Design) -> Query:
@@ -145,9 +153,3 @@ def _random_query(design: Design) -> Query:
     segments = name_segments(states, grips_of(states), range(MAX_KEYFRAMES))
     demonstration = structure(_INSTRUCTION, states, grips_of(states), cameras, segments, images[:MAX_KEYFRAMES])
     return Query(images[MAX_KEYFRAMES:], states[-1], _INSTRUCTION, demonstration)
-
-
-def _seconds(step: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    step()
-    return time.perf_counter() - started

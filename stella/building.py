@@ -36,7 +36,7 @@ def starting_model(lessons: Sequence[Lesson], recipe: Recipe) -> StellaVLA:
 
 
 def configure(design: Design, **more: Any) -> ModelConfig:
-    with reading("the model's settings", "See docs/stella-training.md."):
+    with reading("the model's settings", "See docs/training.md."):
         return ModelConfig(**dict(design) | {"template": design.template or shipped_template(design.numbers)} | more)
 
 

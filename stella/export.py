@@ -131,9 +131,9 @@ def _write_table(path: Path, table: Any) -> None:
 
 def _write_video(path: Path, takes: Sequence[Take], view: int, fps: int) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
+    height, width = takes[0].images(0).shape[1:3]
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", fps, {"crf": "18", "g": "2"})
-        stream.height, stream.width = takes[0].images(0).shape[1:3]
+        stream = container.add_stream("libx264", fps, {"crf": "18", "g": "2"}, height=height, width=width)
         for take in takes:
             for step in range(len(take.states)):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(take.images(step)[view], format="rgb24")))

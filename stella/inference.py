@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,16 @@ _SMALL_BYTES = 100 << 20  # of weights
 
 def best_device() -> tuple[str, torch.dtype]:
     return ("cuda", torch.bfloat16) if torch.cuda.is_available() else ("cpu", torch.float32)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class Stella:
@@ -122,10 +132,5 @@ class Stella:
     @contextmanager
     def _running(self) -> Iterator[None]:
         """For a small model more threads only wait for each other, and the result would depend on their number."""
-        with self._lock, torch.inference_mode():
-            threads = torch.get_num_threads()
-            torch.set_num_threads(1 if self._small else threads)
-            try:
-                yield
-            finally:
-                torch.set_num_threads(threads)
+        with self._lock, torch.inference_mode(), one_thread() if self._small else nullcontext():
+            yield

@@ -13,7 +13,7 @@ from stella.lessons import read_demonstrations, shards_in, write_lessons
 from stella.similarity import embed
 
 POOL_FOLDER = "pool"  # in a checkpoint
-MIN_SIMILARITY = 0.85  # calibrated in tests/stella/test_retrieval.py
+MIN_SIMILARITY = 0.85  # its calibration is in docs/demonstrations.md
 _FILLER = "a an the s it them and please to of at in into inside on onto up down put place set move pick"
 _TELLING = "left right front back behind middle top bottom under open close off black white red green blue yellow"
 
@@ -57,7 +57,7 @@ class Pool:
     def _may_mean(self, instruction: str, known: str) -> bool:
         """Embeddings hardly tell left from right, or one can from another. So words that differ must be new to us."""
         added, dropped = _words(instruction) - _words(known), _words(known) - _words(instruction)
-        return len(dropped) <= len(added) and not added & self._vocabulary
+        return len(dropped) <= len(added) and not added & self._vocabulary and not _swaps_roles(instruction, known)
 
     @cached_property
     def _vocabulary(self) -> set[str]:
@@ -70,6 +70,19 @@ class Pool:
 
 def _plain(instruction: str) -> str:
     return " ".join(instruction.casefold().split()).rstrip(".")
+
+
+def _swaps_roles(one: str, other: str) -> bool:
+    """As "the bowl on the plate" and "the plate on the bowl" do."""
+    (thing, place), (other_thing, other_place) = map(_sides, (one, other))
+    return bool(thing & other_place and place & other_thing)
+
+
+def _sides(instruction: str) -> tuple[set[str], set[str]]:
+    """The words that come only before the first preposition, and only after it."""
+    before, *rest = re.split(r"\b(?:in|into|inside|on|onto|to|under)\b", instruction)
+    first, second = _words(before), _words(" ".join(rest))
+    return first - second, second - first
 
 
 def _words(instruction: str) -> set[str]:

@@ -64,7 +64,7 @@ def load_recipe(name: str, changes: Mapping[str, Any] | None = None) -> Recipe:
     path = RECIPES / f"{name}.yaml" if name in BUILT_IN else Path(name).expanduser()
     if not path.is_file():
         raise StellaError(f"There is no recipe {name!r}. Give a YAML file, or one of: {', '.join(BUILT_IN)}.")
-    with reading(f"the recipe {name}", "See docs/stella-training.md for its settings."):
+    with reading(f"the recipe {name}", "See docs/training.md for its settings."):
         settings = parse_yaml(read_text(path)) or {}
         for key, value in (changes or {}).items():
             *parents, last = key.split(".")

@@ -16,7 +16,7 @@ from stella.errors import reading
 from stella.states import JOINTS, OPENING, POSITION, ROTATION_VECTOR
 from stella.tokens import GAP, NUMBERS, PICTURE, PLACEHOLDER
 
-REMEDY = "See docs/stella-training.md for what a template must write."
+REMEDY = "See docs/templates.md for what a template must write."
 
 
 @dataclass(frozen=True)

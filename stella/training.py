@@ -50,7 +50,8 @@ def train(data: Sequence[Path], out: Path, recipe: Recipe) -> Iterator[Progress]
     contents = "".join(f"{lesson.demonstration.key}{len(lesson.takes)}" for lesson in lessons)
     identity = recipe.model_dump(mode="json", exclude=_FREE_TO_CHANGE)
     saved = SavedState(out, identity | {"data": hashlib.sha256(contents.encode()).hexdigest()})
-    accelerator = Accelerator(mixed_precision="bf16" if recipe.precision == "bf16" else "no")
+    on_cpu = not torch.cuda.is_available()  # unless told so, accelerate lets each CPU process train alone
+    accelerator = Accelerator(cpu=on_cpu, mixed_precision="bf16" if recipe.precision == "bf16" else "no")
     passes = accelerator.num_processes * recipe.accumulation
     if recipe.groups % passes:
         raise StellaError(f"{recipe.groups} groups do not split into {passes} passes. Change groups or accumulation.")

@@ -26,7 +26,7 @@ def read_recordings(path: Path) -> Iterator[Take]:
 
 
 def _read(source: Path, reader: Reader) -> Iterator[Take]:
-    with reading(source, "See docs/stella-data.md for what it must hold."):
+    with reading(source, "See docs/demonstrations.md for what it must hold."):
         yield from reader(source)
 
 

@@ -1,4 +1,6 @@
+import asyncio
 import json
+import queue
 import runpy
 import threading
 import time
@@ -56,6 +58,27 @@ def chat_server():
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def listen():
+    """Runs a policy server on a free port, and gives its address."""
+    loop, ports = asyncio.new_event_loop(), queue.Queue()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+
+    def started(server):
+        asyncio.run_coroutine_threadsafe(server.run("127.0.0.1", 0, ports.put), loop)
+        return f"ws://127.0.0.1:{ports.get(timeout=30)}"
+
+    async def stop():
+        tasks = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks, timeout=5)
+
+    yield started
+    asyncio.run_coroutine_threadsafe(stop(), loop).result()
+    loop.call_soon_threadsafe(loop.stop)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 import json
+import re
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +13,11 @@ from stella.dataset import Dataset
 from stella.demonstration import Lesson
 from stella.pool import MIN_SIMILARITY, Pool
 from stella.recipe import Recipe
+from stella.similarity import embed
 
-REWORDINGS = json.loads(Path(__file__).with_name("rewordings.json").read_text())  # written by a language model
+REWORDINGS = json.loads(Path(__file__).with_name("rewordings.json").read_text())  # model-labelled
+SCENES = Path(find_spec("libero").submodule_search_locations[0]).glob("*/bddl_files/libero_*/*.bddl")
+LIBERO = {re.sub(r"^[A-Z_]+\d+_", "", path.stem).replace("_", " ") for path in SCENES}
 
 
 def test_an_exact_match_needs_no_encoder(lessons, monkeypatch):
@@ -22,16 +27,36 @@ def test_an_exact_match_needs_no_encoder(lessons, monkeypatch):
     assert pool.retrieve(own.instruction, without=own) == [lesson.demonstration for lesson in lessons[1:3]]
 
 
-@pytest.mark.parametrize(("threshold", "right", "wrong"), [(MIN_SIMILARITY - 0.05, 26, 1), (MIN_SIMILARITY, 25, 0)])
-def test_the_threshold_is_the_lowest_that_gives_no_wrong_demonstration(lessons, monkeypatch, threshold, right, wrong):
-    """Each task is asked for in other words; and in its own words, with its demonstration left out."""
+@pytest.fixture(scope="module")
+def vectors():
+    sentences = list({*REWORDINGS, *REWORDINGS.values(), *LIBERO})
+    return dict(zip(sentences, embed(sentences), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("threshold", "figures"), [(0.8, (26, 1, 16)), (MIN_SIMILARITY, (26, 0, 16)), (0.9, (22, 0, 16))]
+)
+def test_the_threshold_is_the_lowest_that_gives_no_wrong_demonstration(
+    lessons, vectors, monkeypatch, threshold, figures
+):
+    """Each task is asked for in other words; and in its own words, of a pool that lacks it."""
     monkeypatch.setattr("stella.pool.MIN_SIMILARITY", threshold)
-    known = {task: replace(lessons[0].demonstration, instruction=task) for task in REWORDINGS}
-    pool = Pool(known.values())
-    found = {task: pool.retrieve(reworded) for task, reworded in REWORDINGS.items()}
-    assert sum(found[task] == [known[task]] for task in known) == right
-    assert all(found[task] in ([], [known[task]]) for task in known)
-    assert sum(bool(Pool(set(pool) - {own}).retrieve(task)) for task, own in known.items()) == wrong
+    monkeypatch.setattr("stella.pool.embed", lambda sentences: np.array([vectors[each] for each in sentences]))
+
+    def retrieve(instruction, tasks):
+        pool = Pool(replace(lessons[0].demonstration, instruction=task) for task in tasks)
+        return [each.instruction for each in pool.retrieve(instruction)]
+
+    found = {task: retrieve(reworded, REWORDINGS) for task, reworded in REWORDINGS.items()}
+    assert all(found[task] in ([], [task]) for task in found)
+    strays = [sum(len(retrieve(task, tasks - {task})) for task in tasks) for tasks in (set(REWORDINGS), LIBERO)]
+    assert (sum(map(len, found.values())), *strays) == figures
+
+
+def test_the_same_words_with_the_roles_swapped_are_another_task(lessons):
+    pool = Pool(lesson.demonstration for lesson in lessons)
+    assert pool.retrieve("place the block onto the plate")
+    assert not pool.retrieve("place the plate onto the block")
 
 
 def test_training_never_shows_a_take_its_own_demonstration_nor_imitates_a_human(lessons):

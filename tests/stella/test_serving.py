@@ -1,6 +1,5 @@
 import asyncio
 import logging
-import queue
 import socket
 import threading
 import time
@@ -34,25 +33,8 @@ def pool(checkpoint):
 
 
 @pytest.fixture
-def start(stella, pool):
-    """Starts a server on a free port, and gives its address."""
-    loop, ports = asyncio.new_event_loop(), queue.Queue()
-    thread = threading.Thread(target=loop.run_forever, daemon=True)
-    thread.start()
-
-    def started(kind=Server, **options):
-        asyncio.run_coroutine_threadsafe(kind(stella, pool, **options).run("127.0.0.1", 0, ports.put), loop)
-        return f"ws://127.0.0.1:{ports.get(timeout=30)}"
-
-    async def stop():
-        tasks = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks, timeout=5)
-
-    yield started
-    asyncio.run_coroutine_threadsafe(stop(), loop).result()
-    loop.call_soon_threadsafe(loop.stop)
+def start(listen, stella, pool):
+    return lambda kind=Server, **options: listen(kind(stella, pool, **options))
 
 
 @pytest.fixture
@@ -90,13 +72,8 @@ def test_the_reply_says_which_demonstration_was_found_or_that_none_was(start, as
 
 
 def test_clients_are_batched_and_one_failing_query_fails_alone(start, stella, ask, expected, monkeypatch):
-    url, queries, sizes, busy, free = (
-        start(),
-        [ask(n, 3 * n) for n in range(5)],
-        [],
-        threading.Event(),
-        threading.Event(),
-    )
+    url, queries, sizes = start(), [ask(n, 3 * n) for n in range(5)], []
+    busy, free = threading.Event(), threading.Event()
     wanted, act_batch = list(map(expected, queries)), stella.act_batch
 
     def held_up(batch):

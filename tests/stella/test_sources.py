@@ -32,11 +32,10 @@ def assert_same(read, written):
             assert abs(ours.images(step).mean(axis=-1) - theirs.images(step).mean(axis=-1)).max() < 80
 
 
-def write_video(path, frames, codec="libx264"):
+def write_video(path, frames):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as container:
-        stream = container.add_stream(codec, 20)
-        stream.height, stream.width = frames[0].shape[:2]
+        stream = container.add_stream("libx264", 20, height=len(frames[0]), width=frames[0].shape[1])
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         container.mux(stream.encode())
@@ -61,7 +60,7 @@ def test_what_we_write_for_lerobot_reads_back_across_files(lessons, tmp_path, mo
         list(write_lerobot(takes, tmp_path / "sét 1"))
 
 
-@pytest.mark.skipif("LEROBOT_PYTHON" not in os.environ, reason="needs lerobot's own environment: make test-lerobot")
+@pytest.mark.skipif("LEROBOT_PYTHON" not in os.environ, reason="needs lerobot: see docs/demonstrations.md")
 @pytest.mark.parametrize("kind", ["video", "image"])
 def test_the_real_lerobot_opens_ours_and_we_open_its(lessons, tmp_path, kind):
     takes = [lesson.recording for lesson in lessons[2:5]]

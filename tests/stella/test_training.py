@@ -49,8 +49,9 @@ def test_both_heads_learn(pool_folder, lessons, ask, tmp_path):
     assert last.validation.action < 0.4 * first.training.action
     stella, take = Stella.load(tmp_path), lessons[0].recording
     assert abs(stella.act(ask(0, 20)) - take.actions[20:28]).mean() < 0.1
-    assert stella.explain(ask(0, 20)).startswith("move; move y+")
-    assert stella.explain(ask(0, 0)).startswith("descend; move z-")
+    steps = range(0, 40, 2)
+    said = [stella.explain(ask(0, step)).partition("; move ")[0] for step in steps]
+    assert np.mean(np.array(said) == np.array(take.subgoals)[take.subtasks[steps]]) > 0.6  # a constant gets 0.3
     curves = EventAccumulator(str(tmp_path / "curves")).Reload()
     assert [len(curves.Scalars(name)) for name in ("action/training", "language/validation")] == [130, 1]
 
