@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from lilo.errors import InputError, choose, unknown
 from lilo.task import Task
 from orchestrator.planner import achievers, plan
-from orchestrator.state import InvalidPlan, variable
-from orchestrator.symbolic import check
+from orchestrator.state import InvalidPlan
+from orchestrator.symbolic import check, lasting
 from skills.builtin import KINDS, Kinds, make_skill
 from skills.kinds import Skill
 from skills.layout import Fact, Layout
@@ -40,9 +40,8 @@ def skills_of(task: Task, order: str, kinds: Kinds = KINDS) -> list[Skill]:
 
 def outcome(task: Task, skills: Sequence[Skill]) -> list[Fact]:
     """What valid skills leave behind: the last thing done to each object and joint. Else `InvalidPlan`."""
-    check(skills, state := task.state())
-    last = {variable(skill.effect): skill.effect for skill in skills}
-    return [fact for fact in last.values() if state.holds(fact)]
+    check(skills, task.state())
+    return [skills[position].effect for position in lasting(skills, task.layout)]
 
 
 def unmet(task: Task, skills: Sequence[Skill]) -> list[Fact]:

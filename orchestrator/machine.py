@@ -21,7 +21,8 @@ from orchestrator.events import (
     StageStarted,
 )
 from orchestrator.planner import prepare
-from orchestrator.state import InvalidPlan, State, variable
+from orchestrator.state import InvalidPlan, State
+from orchestrator.symbolic import lasting
 from perception.scene import Scene
 from skills.builtin import KINDS, Kinds, make_skill
 from skills.failures import AttemptFailed, Cause
@@ -105,7 +106,7 @@ class Orchestrator:
     def _follow(self, skills: Sequence[Skill]) -> bool:
         self._skills, stages = skills, self._stages
         self._owed = [position for position, skill in enumerate(skills) if not skill.picks]  # a heap of moves, by end
-        self._final = {variable(skills[position].effect): position for position in self._owed}
+        self._lasting = set(lasting(skills, self._layout))
         self._results: set[int] = set()  # the positions whose effects should still hold
         self._agenda: deque[tuple[int, Skill]] = deque()  # an added skill has the position that it serves
         self._failures: Counter[int] = Counter()
@@ -147,12 +148,16 @@ class Orchestrator:
             end = self._owed[0]
             positions = range(end - bool(skills[end].carried), end + 1)
             self._agenda.extend((position, skills[position]) for position in positions)
-            if not (repairing and skills[end].achieved(scene)):
+            if not (repairing and self._holds_already(skills[end], scene)):
                 if repairing and any(self._failures[position] for position in positions):
                     self._add_preparations(positions, scene)
                 return
             while self._agenda:
                 self._advance(SkillSkipped)
+
+    def _holds_already(self, skill: Skill, scene: Scene) -> bool:
+        """Its own test is not enough: an object that is to be cleared off a plate is over the table all along."""
+        return skill.achieved(scene) and State.observed(self._layout, scene, [skill]).holds(skill.effect)
 
     def _add_preparations(self, positions: range, scene: Scene) -> None:
         """A move that has failed may have lost a precondition, such as an open drawer."""
@@ -166,7 +171,7 @@ class Orchestrator:
             self._emit(event(position))
             if not skill.picks:
                 heappop(self._owed)
-                if self._final[variable(skill.effect)] == position:
+                if position in self._lasting:
                     self._results.add(position)
 
     def _backtrack(self) -> None:

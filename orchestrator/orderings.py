@@ -13,6 +13,7 @@ from orchestrator.symbolic import Move
 from skills.kinds import Skill
 
 MAX_SUBSETS = 20_000  # of moves, that counting may visit
+_TANGLED = "Its steps depend on each other in too many ways to reorder. Use the listed orders."
 Moves = int  # a set of moves, one bit each
 
 
@@ -36,7 +37,10 @@ class Orderings:
                 self._ordered[other] |= 1 << index
         self._free = [~ordered for ordered in self._ordered]
         self._counts: dict[Moves, int] = {}
-        self.count = self._count(self._all)
+        try:
+            self.count = self._count(self._all)
+        except RecursionError:
+            raise InvalidPlan(_TANGLED) from None
 
     def __getitem__(self, index: int) -> list[Skill]:
         if not 0 <= index < self.count:
@@ -56,7 +60,7 @@ class Orderings:
             return 1
         if moves not in self._counts:
             if len(self._counts) > MAX_SUBSETS:
-                raise InvalidPlan("Its steps depend on each other in too many ways to reorder. Use the listed orders.")
+                raise InvalidPlan(_TANGLED)
             if len(strands := _connected(moves, self._ordered)) > 1:  # independent: interleave them freely
                 total, size = 1, 0
                 for strand in strands:

@@ -72,6 +72,8 @@ class _Planner:
 
         if not (ready := [fact for fact in pending if not waits(fact)]):
             raise InvalidPlan("the goal has objects that stand on each other in a circle. Remove one of its parts.")
+        # A drawer is filled while it is open, as the next one may need it closed.
+        ready.sort(key=lambda fact: not self.state.holds(("open", fact[-1])))
         ready.sort(key=lambda fact: bool(self._failed) and self._has_failed(self._move(fact)))
         covered = layout.objects.keys() & map(self.state.support, moving)
         return next((fact for fact in ready if covered.isdisjoint(fact[1:])), ready[0])
@@ -90,9 +92,19 @@ class _Planner:
         self._underway.pop()
 
     def make_way(self, move: Sequence[Skill]) -> None:
-        for attempt in range(_PASSES):
-            if attempt == 2 and len(move) > 1:  # where it is and where it goes cannot both be open: set it down between
-                self.achieve(("on", move[0].subject, TABLE))
+        if not any(self._obstacles(move)):
+            return
+        state, planned = self.state.copy(), len(self.skills)
+        if self._remove_obstacles(move):
+            return
+        if move[0].picks:  # where it is and where it goes cannot both be open: start again, and set it down between
+            self.state, self.skills = state, self.skills[:planned]
+            self.achieve(("on", move[0].subject, TABLE))
+        if not self._remove_obstacles(move):
+            raise InvalidPlan(f"the preconditions of `{move[-1]}` undo each other.")
+
+    def _remove_obstacles(self, move: Sequence[Skill]) -> bool:
+        for _ in range(_PASSES):
             blocked = False
             for skill, obstacle in self._obstacles(move):
                 if obstacle.remedy is None:
@@ -100,8 +112,8 @@ class _Planner:
                 self.achieve(obstacle.remedy)
                 blocked = True
             if not blocked:
-                return
-        raise InvalidPlan(f"the preconditions of `{move[-1]}` undo each other.")
+                return True
+        return False
 
     def _obstacles(self, move: Sequence[Skill]) -> Iterator[tuple[Skill, Obstacle]]:
         for skill in move:

@@ -36,7 +36,7 @@ class State:
         self._steps: dict[str, int] = {}  # the step that set each variable
         self._loads: dict[str, str] = {}  # what stands on each object
         for fact in facts:
-            self.set(fact)
+            self._note(fact, 0)
 
     @classmethod
     def observed(cls, layout: Layout, scene: Scene, others: Iterable[Skill] = ()) -> "State":
@@ -69,15 +69,12 @@ class State:
         return fact[2] if fact and fact[0] in _PLACED else None
 
     def set(self, fact: Fact, step: int = 0) -> None:
-        name = variable(fact)
-        if name in self.layout.objects:
-            self._loads.pop(self.support(name) or "", None)
-            self.held = name if fact[0] == "holding" else None
-            if fact[0] == "on" and fact[2] in self.layout.objects:
-                self._loads[fact[2]] = name
-            for other in [other for other, known in self._facts.items() if known[0] == "beside" and known[2] == name]:
-                del self._facts[other]
-        self._facts[name], self._steps[name] = fact, step
+        """Bring a fact about. Nothing is any longer beside an object that this moves, or beside what that bears."""
+        if (name := variable(fact)) in self.layout.objects:
+            for known in [known for known in self._facts.values() if known[0] == "beside"]:
+                if name in self.beneath(known[2]):
+                    del self._facts[known[1]]
+        self._note(fact, step)
 
     def beneath(self, name: str) -> Iterator[str]:
         """An object or region, then everything that bears it."""
@@ -129,7 +126,19 @@ class State:
                         return Obstacle(f"has to reach under {drawer}, which {origin}", ("close", drawer))
             case ("on_table", name):
                 if (support := self.support(name)) and layout.owner(support):
-                    return Obstacle(f"needs {name} on the table, but it is at {support}", ("on", name, TABLE))
+                    reason = f"needs {name} on the table, but it is at {support}"
+                    if name in layout.flat:
+                        return Obstacle(f"{reason} and too flat to grasp. Start it on the table", None)
+                    return Obstacle(reason, ("on", name, TABLE))
             case _ if need[0] != "clear" and not self.holds(need):
                 return Obstacle(f"needs `{' '.join(need)}` first", need)
         return None
+
+    def _note(self, fact: Fact, step: int) -> None:
+        name = variable(fact)
+        if name in self.layout.objects:
+            self._loads.pop(self.support(name) or "", None)
+            self.held = name if fact[0] == "holding" else None
+            if fact[0] == "on" and fact[2] in self.layout.objects:
+                self._loads[fact[2]] = name
+        self._facts[name], self._steps[name] = fact, step

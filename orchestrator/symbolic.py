@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from orchestrator.state import InvalidPlan, State, variable
 from skills.kinds import Skill
+from skills.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,12 @@ def check(skills: Sequence[Skill], state: State) -> list[Move]:
     if state.held:
         raise InvalidPlan(f"the last step leaves {state.held} in the gripper. Add a step that places it.")
     return moves
+
+
+def lasting(skills: Sequence[Skill], layout: Layout) -> list[int]:
+    """The positions of the skills whose effects no later skill replaces or takes apart."""
+    state = State(layout)
+    for skill in skills:
+        state.set(skill.effect)
+    last = {variable(skill.effect): position for position, skill in enumerate(skills)}
+    return [position for position in last.values() if state.holds(skills[position].effect)]

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from skills.verifiers import verify
 
+from lilo.sequences import skills_of
 from perception.poses import UP, distance_between, make_pose, turn
-from skills.executor import Executor
+from skills.executor import Executor, verify
 from skills.failures import AttemptFailed, Cause
 from skills.interaction import MAX_STEPS, to_world
 from skills.policy import PolicyError
@@ -23,7 +23,7 @@ class Scripted:
 
 @pytest.fixture
 def skills(kitchen_task):
-    return kitchen_task.skills("reorder-1")
+    return skills_of(kitchen_task, "reorder-1")
 
 
 @pytest.fixture
