@@ -13,6 +13,7 @@ class Arena:
     table: str
     table_kind: str
     base_x: float  # where the robot stands
+    zoned: bool = True  # whether LIBERO puts its zones at the height of its table
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,14 @@ def _support(label: str, flat: bool = False) -> Category:
     return Category(label, {"": _part(place_on=f"on the {label}")}, flat=flat, symmetry={"": _ROUND})
 
 
-def _drawer(level: str, *above: str) -> Part:
-    name, under = f"{level} drawer of the cabinet", [f"{other}_region" for other in above]
-    return _part(
-        f"{level}_region", under, noun="a drawer", place_in=f"in {name}", open=f"the {name}", close=f"the {name}"
-    )
+def _drawers(label: str) -> dict[str, Part]:
+    drawers: dict[str, Part] = {}
+    for level in ("top", "middle", "bottom"):
+        name, region = f"{level} drawer of the {label}", f"{level}_region"
+        drawers[region] = _part(
+            region, drawers, noun="a drawer", place_in=f"in {name}", open=f"the {name}", close=f"the {name}"
+        )
+    return drawers
 
 
 ARENAS = {
@@ -47,15 +51,11 @@ ARENAS = {
     "study": Arena("LIBERO_Study_Tabletop_Manipulation", "study_table", "study_table", -0.75),
     "tabletop": Arena("LIBERO_Tabletop_Manipulation", "main_table", "table", -0.66),
     "floor": Arena("LIBERO_Floor_Manipulation", "floor", "floor", -0.6),
+    "coffee_table": Arena("LIBERO_Coffee_Table_Manipulation", "coffee_table", "coffee_table", -0.51, zoned=False),
 }
 
 _ROUND = 16
-_CABINET = {
-    "top_side": _part(place_on="on top of the cabinet"),
-    "top_region": _drawer("top"),
-    "middle_region": _drawer("middle", "top"),
-    "bottom_region": _drawer("bottom", "top", "middle"),
-}
+_CABINET = {"top_side": _part(place_on="on top of the cabinet"), **_drawers("cabinet")}
 _PLAIN = (
     "alphabet_soup bbq_sauce black_book cookies ketchup macaroni_and_cheese milk "
     "moka_pot orange_juice popcorn salad_dressing tomato_sauce wine_bottle yellow_book"
@@ -63,6 +63,11 @@ _PLAIN = (
 CATEGORIES = {name: Category(name.replace("_", " ")) for name in _PLAIN.split()} | {
     "akita_black_bowl": _support("black bowl"),
     "basket": Category("basket", {"contain_region": _part(place_in="in the basket")}, symmetry={"contain_region": 4}),
+    "bowl_drainer": Category(
+        "drainer",
+        {f"{side}_region": _part(place_in=f"in the {side} half of the drainer") for side in ("left", "right")},
+        fixture=True,
+    ),
     "butter": Category("butter", symmetry={"": 2}),
     "chocolate_pudding": Category("chocolate pudding", symmetry={"": 2}),
     "cream_cheese": Category("cream cheese", symmetry={"": 2}),
@@ -76,6 +81,7 @@ CATEGORIES = {name: Category(name.replace("_", " ")) for name in _PLAIN.split()}
         },
         fixture=True,
     ),
+    "dining_set_group": Category("place mat", {"center_region": _part(place_on="on the place mat")}, fixture=True),
     "flat_stove": Category(
         "stove",
         {"": _part(turn_on="the stove", turn_off="the stove"), "cook_region": _part(place_on="on the stove")},
@@ -95,12 +101,39 @@ CATEGORIES = {name: Category(name.replace("_", " ")) for name in _PLAIN.split()}
     "new_salad_dressing": Category("salad dressing bottle"),
     "plate": _support("plate", flat=True),
     "porcelain_mug": Category("white mug"),
+    "rack": Category("rack", fixture=True),
     "red_coffee_mug": Category("red mug"),
+    "short_cabinet": Category("short cabinet", _drawers("short cabinet"), fixture=True),
+    "short_fridge": Category(
+        "fridge",
+        {
+            "": _part(open="the fridge", close="the fridge"),
+            **{
+                f"{level}_region": _part("", noun="a fridge", place_in=f"in the {level} part of the fridge")
+                for level in ("upper", "middle", "lower")
+            },
+        },
+        fixture=True,
+    ),
     "white_bowl": _support("white bowl"),
     "white_cabinet": Category("cabinet", _CABINET, fixture=True),
+    "white_storage_box": Category(
+        "storage box", {"top_side": _part(place_on="on top of the storage box")}, fixture=True
+    ),
     "white_yellow_mug": Category("yellow and white mug"),
     "wine_rack": Category("wine rack", {"top_region": _part(place_on="on the wine rack")}, fixture=True),
     "wooden_cabinet": Category("cabinet", _CABINET, fixture=True),
+    "wooden_shelf": Category(
+        "bookcase",
+        {
+            "top_side": _part(place_on="on top of the bookcase"),
+            **{
+                f"{level}_region": _part(place_in=f"in the {level} bay of the bookcase")
+                for level in ("top", "middle", "bottom")
+            },
+        },
+        fixture=True,
+    ),
     "wooden_tray": Category("tray", {"contain_region": _part(place_in="in the tray")}),
     "wooden_two_layer_shelf": Category(
         "shelf",

@@ -8,15 +8,16 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the cause and the remedy."""
 
 
-def unknown(what: str, name: str, valid: Collection[str]) -> InputError:
-    """An error for a name that does not exist, offering the nearest ones that do."""
+def unknown(what: str, name: str, valid: Collection[str], known: Collection[str] = ()) -> InputError:
+    """An error that offers the nearest valid names. Those that are `known` exist, but may not be valid here."""
+    problem = f"{name!r} cannot be the {what}" if name in known else f"Unknown {what} {name!r}"
     if not valid:
-        return InputError(f"Unknown {what} {name!r}; there are none to choose from here.")
+        return InputError(f"{problem}; there are none to choose from here.")
     nearest = get_close_matches(name[:100].lower(), valid, n=5 if len(valid) <= 5 else 3, cutoff=0)
-    return InputError(f"Unknown {what} {name!r}. Nearest valid names: {', '.join(nearest)}.")
+    return InputError(f"{problem}. Nearest valid names: {', '.join(nearest)}.")
 
 
-def choose(what: str, name: str, valid: Collection[str]) -> str:
+def choose(what: str, name: str, valid: Collection[str], known: Collection[str] = ()) -> str:
     if name not in valid:
-        raise unknown(what, name, valid)
+        raise unknown(what, name, valid, known)
     return name

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 
-from lilo.bddl import from_bddl
+from lilo.bddl_reading import from_bddl
 from lilo.errors import InputError, unknown
 from lilo.sequences import complete
 from lilo.standard import STEP_LIMITS, sentence, standard_tasks
@@ -15,6 +15,14 @@ from lilo.task import Task
 from skills.builtin import KINDS, Kinds
 
 MAX_FILE_BYTES = 128 * 1024
+_REMEDIES = {  # by pydantic's type of error, where its own words are Python's and not YAML's
+    "missing": "It is missing. Add it.",
+    "tuple_type": "Give a range, as in [0.1, 0.2].",
+    "list_type": "Give a list, with `- ` before each line.",
+    "dict_type": "Give lines of `name: value`.",
+    "model_type": "Give a place, as in {x: [0.1, 0.2], y: [0.1, 0.2]}.",
+    "string_type": "Give text, in quotes if it has a colon or is a number.",
+}
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*/*.yaml"))}
 _BENCHMARK = ("libero-long-plus-plus", "ultra-long")
@@ -52,7 +60,8 @@ def read_task(path: Path, kinds: Kinds = KINDS) -> Task:
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         place = ".".join(str(part) for part in first["loc"] if part != "[key]")
-        problem = f"{place + ': ' if place else ''}{first['msg'].removeprefix('Value error, ')}"
+        reason = _REMEDIES.get(first["type"], first["msg"].removeprefix("Value error, "))
+        problem = f"{place + ': ' if place else ''}{reason}"
     except InputError as error:
         problem = str(error)
     raise InputError(f"{path}: {problem}")

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from lilo.catalog import ARENAS
 from lilo.errors import InputError, choose, unknown
 from lilo.task import Task
-from orchestrator.planner import achievers, plan
+from orchestrator.planner import plan
 from orchestrator.state import InvalidPlan
 from orchestrator.symbolic import check, lasting
-from skills.builtin import KINDS, Kinds, make_skill
-from skills.kinds import Skill
+from skills.builtin import KINDS, Kinds, Pick, Place, make_skill
+from skills.kinds import Skill, SkillKind
 from skills.layout import Fact, Layout
 
 PLANNED = "planned"
@@ -17,14 +18,7 @@ PLANNED = "planned"
 def parse_skill(text: str, layout: Layout, kinds: Kinds = KINDS) -> Skill:
     verb, *names = text.split() or [""]
     kind = kinds[choose("skill", verb, kinds)]
-    subjects, targets = kind.subjects(layout), kind.targets(layout)
-    if len(names) != 1 + (targets is not None):
-        raise InputError(f"Write `{verb} OBJECT{' TARGET' * (targets is not None)}`.")
-    if names[0] in layout.flat and names[0] not in subjects:
-        raise InputError(f"{names[0]} is too flat to grasp. Push it to a zone.")
-    choose(f"object to {verb}", names[0], subjects)
-    if targets is not None and (names[1] not in targets or names[1] == names[0]):
-        raise unknown(f"target for {verb}", names[1], [name for name in targets if name != names[0]])
+    _check_arguments(verb, names, [kind], layout)
     return make_skill(kind, layout, *names)
 
 
@@ -61,10 +55,12 @@ def complete(task: Task, kinds: Kinds = KINDS) -> Task:
             steps = list(map(str, plan(task.goal_facts, task.state(), kinds)))
         except InvalidPlan as error:
             raise InputError(f"There is no plan: {error}") from None
-        return task.model_copy(update={"orders": {PLANNED: steps}})
+        task = task.model_copy(update={"orders": {PLANNED: steps}})
     derived, first = not task.goal, next(iter(task.orders))
     for order in task.orders:
         skills = skills_of(task, order, kinds)
+        if not ARENAS[task.arena].zoned and any(skill.target in task.areas for skill in skills):
+            raise InputError("LIBERO's zones lie under this arena's table, so nothing can go there. Use another arena.")
         try:
             ends = outcome(task, skills)
         except InvalidPlan as error:
@@ -79,17 +75,26 @@ def complete(task: Task, kinds: Kinds = KINDS) -> Task:
 
 
 def _check_fact(fact: Fact, layout: Layout, kinds: Kinds) -> None:
-    if len(fact) > 1 and fact[0] != "holding" and fact[1] not in fact[2:] and achievers(fact, layout, kinds):
-        return
+    predicate, *names = fact or [""]
     try:
-        predicates = {kind.predicate for kind in kinds.values()} - {"holding"}
-        predicate = choose("predicate", "".join(fact[:1]), predicates)
-        matching = [kind for kind in kinds.values() if kind.predicate == predicate]
-        takes_target = matching[0].targets(layout) is not None
-        if len(fact) != 2 + takes_target:
-            raise InputError(f"Write `{predicate} OBJECT{' TARGET' * takes_target}`.")
-        choose("object", fact[1], {name for kind in matching for name in kind.subjects(layout)})
-        able = [kind for kind in matching if fact[1] in kind.subjects(layout)]
-        raise unknown("target", fact[2], {name for kind in able for name in kind.targets(layout) or ()} - {fact[1]})
+        choose("predicate", predicate, {kind.predicate for kind in kinds.values()} - {"holding"})
+        _check_arguments(predicate, names, [kind for kind in kinds.values() if kind.predicate == predicate], layout)
     except InputError as error:
         raise InputError(f"In the goal `{' '.join(fact)[:100]}`: {error}") from None
+
+
+def _check_arguments(word: str, names: Sequence[str], kinds: Sequence[SkillKind], layout: Layout) -> None:
+    """Refuse a subject and a target that none of `kinds` takes."""
+    takes_target = kinds[0].targets(layout) is not None
+    if len(names) != 1 + takes_target:
+        raise InputError(f"Write `{word} OBJECT{' TARGET' * takes_target}`.")
+    subject, *target = names
+    able = [kind for kind in kinds if subject in kind.subjects(layout)]
+    targets = {name for kind in able for name in kind.targets(layout) or ()} - {subject}
+    if able and targets.issuperset(target):
+        return
+    grasped = any(isinstance(kind, Pick | Place) for kind in kinds)
+    if grasped and subject in layout.flat and all(name in layout.parts for name in target):
+        raise InputError(f"{subject} is too flat to grasp. Push it to a zone.")
+    choose("object", subject, {name for kind in kinds for name in kind.subjects(layout)}, layout.parts)
+    raise unknown("target", target[0], targets, layout.parts)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from lilo.catalog import ARENAS, CATEGORIES, category_of, make_layout
+from lilo.catalog import ARENAS, CATEGORIES, Arena, category_of, make_layout
 from lilo.errors import InputError, choose
 from orchestrator.state import State
 from skills.builtin import KINDS, Articulate
@@ -56,14 +56,18 @@ class Area(_Strict):
     y: Span
 
 
+def within_reach(arena: Arena) -> Area:
+    return Area(x=(round(arena.base_x + 0.38, 2), round(arena.base_x + 0.7, 2)), y=(-0.35, 0.35))
+
+
 class Start(_Strict):
     """Where something starts: in an area of the table, or on or in another thing."""
 
     x: Span | None = None
     y: Span | None = None
     yaw: Annotated[tuple[float, float], AfterValidator(_angles)] = (0, 0)
-    on: str | None = None
-    inside: str | None = Field(None, alias="in")
+    on: Name | None = None
+    inside: Name | None = Field(None, alias="in")
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
@@ -95,12 +99,13 @@ class Task(_Strict):
         for name in (*self.unplaced, *self.zones):
             if name in parts or name.endswith("_start"):
                 raise InputError(f"The name {name!r} is taken. Choose another.")
+        self._check_unplaced()
         for name, start in self.objects.items():
             self._check_start(name, start)
         for text in self.start:
             predicate, *names = text.split() or [""]
             kind = _JOINT_KINDS[choose("starting state", predicate, _JOINT_KINDS)]
-            choose(f"thing to start {predicate}", " ".join(names), kind.subjects(self.layout))
+            choose(f"thing to start {predicate}", " ".join(names), kind.subjects(self.layout), parts)
         for name in RESERVED_ORDERS:
             if name in self.orders:
                 raise InputError(f"An order cannot be called {name!r}, which --orders uses. Rename it.")
@@ -114,11 +119,22 @@ class Task(_Strict):
             return
         if name not in layout.objects:
             raise InputError(f"{name!r} is a fixture. Give it `x` and `y`.")
-        serving = {**layout.serving("place_in"), **layout.serving("place_under")}
-        choices = [*layout.serving("place_on"), *layout.objects] if start.on else serving
-        choose("support", support, {part for part in choices if layout.owner(part) not in (None, name)})
+        regions = [part for part in layout.parts if layout.owner(part) not in (None, part, name)]
+        choose("support", support, [*regions, *layout.objects.keys() - {name}] if start.on else regions, layout.parts)
         if name in self.state().beneath(support):
             raise InputError(f"{name!r} starts on something that starts on it. Put one of them on the table.")
+        if support in regions and not self.objects[owner := str(layout.owner(support))].x:
+            raise InputError(f"{name!r} can start in {owner!r} only if that is on the table. Give that `x` and `y`.")
+        if support in layout.objects and sum(other.on == support for other in self.objects.values()) > 1:
+            raise InputError(f"Two objects start on {support!r}, which takes one. Put the other on the table.")
+
+    def _check_unplaced(self) -> None:
+        steps = [step for order in self.orders.values() for step in order]
+        supports = [start.on or start.inside or "" for start in self.objects.values()]
+        words = " ".join([*self.start, *self.goal, *steps, *supports]).split()
+        for name in self.unplaced:
+            if any(f"{word}_".startswith(f"{name}_") for word in words):
+                raise InputError(f"{name!r} is used, but has no starting place. Give it one.")
 
     @cached_property
     def layout(self) -> Layout:
@@ -127,8 +143,7 @@ class Task(_Strict):
     @cached_property
     def areas(self) -> dict[str, Area]:
         """The zones, with the one that stands for anywhere within reach."""
-        base = ARENAS[self.arena].base_x
-        return {TABLE: Area(x=(base + 0.38, base + 0.7), y=(-0.35, 0.35)), **self.zones}
+        return {TABLE: within_reach(ARENAS[self.arena]), **self.zones}
 
     @cached_property
     def start_facts(self) -> list[Fact]:

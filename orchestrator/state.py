@@ -5,11 +5,16 @@ from typing import NamedTuple
 
 from perception.scene import Scene
 from skills.builtin import KINDS, Articulate, Place, make_skill
-from skills.kinds import Skill
+from skills.kinds import Skill, SkillKind
 from skills.layout import TABLE, Fact, Layout
 
 _PLACED = ("in", "on")
 _EXCLUSIVE = {kind.predicate for kind in KINDS.values()}  # of these, one holds of a thing at a time
+_OBSERVED: list[SkillKind] = [
+    kind
+    for kind in KINDS.values()
+    if isinstance(kind, Articulate) or (isinstance(kind, Place) and kind.predicate in _PLACED)
+]
 
 
 class InvalidPlan(ValueError):
@@ -43,10 +48,9 @@ class State:
         """What is in or on what, how the joints stand, and which effects of the `others` hold."""
         skills = [
             make_skill(kind, layout, subject, target)
-            for kind in KINDS.values()
-            if isinstance(kind, Articulate) or (isinstance(kind, Place) and kind.predicate in _PLACED)
+            for kind in _OBSERVED
             for subject in kind.subjects(layout)
-            for target in ([None] if isinstance(kind, Articulate) else kind.targets(layout))
+            for target in ([None] if isinstance(kind, Articulate) else kind.targets(layout) or ())
             if target != subject
         ]
         holding = [skill for skill in (*skills, *others) if not skill.picks and skill.achieved(scene)]
@@ -115,7 +119,7 @@ class State:
                     if skill.carried and part.owner == subject:
                         return Obstacle(f"places {subject} on something that it carries", None)
                     if part.door and not self.holds(("open", part.door)):
-                        origin = f"step {step} closed" if (step := self._steps.get(part.door)) else "is not open"
+                        origin = f"step {step} closed" if (step := self._steps.get(part.door, 0)) else "is not open"
                         return Obstacle(f"{doing} {part.wordings['noun']} that {origin}", ("open", part.door))
                     if part.door and (hidden := self.obstacle(skill, ("not_hidden", part.door))):
                         return hidden

@@ -31,7 +31,7 @@ def check(skills: Sequence[Skill], state: State) -> list[Move]:
         left = state.support(name)
         state.set(skill.effect, step)
         # An object that gains or loses its load changes too.
-        changes |= {name, *(base for base in (left, state.support(name)) if base in state.layout.objects)}
+        changes |= {name, *(base for base in (left, state.support(name)) if base and base in state.layout.objects)}
         if not state.held:
             moves.append(Move(tuple(skills[start:step]), frozenset(needs), frozenset(changes)))
             start, needs, changes = step, set(), set()

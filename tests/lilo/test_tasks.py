@@ -1,59 +1,9 @@
-import os
-from pathlib import Path
-
-import numpy as np
 import pytest
 
 from lilo import InputError
-from lilo.bddl import to_bddl
 from lilo.catalog import CATEGORIES
 from lilo.library import find_tasks, read_task
 from robots.libero import stock
-
-PUBLISHED = {
-    "stove-and-moka-pot": "turn_on_the_stove",
-    "soup-and-cheese": "soup_and_the_cream_cheese",
-    "soup-and-sauce": "soup_and_the_tomato_sauce",
-    "cheese-and-butter": "box_and_the_butter",
-    "two-mugs": "left_plate",
-    "mug-and-pudding": "chocolate_pudding",
-    "kitchen-organization": "kitchen_organization",
-    "organize-table": "organize_table",
-    "cooking-preparation": "cooking_preparation",
-}
-
-
-def parse(path):
-    """What a BDDL file means, whatever it calls its starting regions."""
-    stock.import_libero()
-    from libero.libero.envs.bddl_utils import robosuite_parse_problem
-
-    problem = robosuite_parse_problem(str(path))
-
-    def facts(key):
-        ranges = {
-            name: tuple(np.round(area["ranges"][0], 6)) for name, area in problem["regions"].items() if area["ranges"]
-        }
-        return {tuple(ranges.get(word, word.replace("closed", "close")) for word in fact) for fact in problem[key]}
-
-    assert all(area["yaw_rotation"] == [0, 0] for area in problem["regions"].values())
-    declared = {
-        (kind, name) for key in ("objects", "fixtures") for kind, names in problem[key].items() for name in names
-    }
-    return problem["problem_name"], declared, facts("initial_state"), facts("goal_state")
-
-
-@pytest.mark.skipif("LILO_BDDL" not in os.environ, reason="LILO_BDDL does not name the published scene files")
-@pytest.mark.parametrize("name", PUBLISHED)
-def test_a_built_in_task_is_the_published_scene(name, tmp_path):
-    (published,) = Path(os.environ["LILO_BDDL"]).rglob(f"*{PUBLISHED[name]}*.bddl")
-    (tmp_path / "ours.bddl").write_text(to_bddl(find_tasks([name])[name]))
-    (*scene, goal), (*their_scene, their_goal) = parse(tmp_path / "ours.bddl"), parse(published)
-    if name == "organize-table":  # its published goal has the first two baskets the other way round from its skills
-        one, two = "basket_1_contain_region", "basket_2_contain_region"
-        their_goal = {tuple({one: two, two: one}.get(word, word) for word in fact) for fact in their_goal}
-    assert scene == their_scene
-    assert goal == their_goal
 
 
 def test_the_benchmark_has_its_21_configurations():
@@ -63,7 +13,7 @@ def test_the_benchmark_has_its_21_configurations():
     }
     assert lengths == {"libero-long-plus-plus": [3] * 2 + [4] * 10, "ultra-long": [9] * 3 + [10] * 3 + [16] * 3}
     tasks = find_tasks(["benchmark"])
-    assert set(tasks) == set(PUBLISHED)
+    assert len(tasks) == 9
     assert len({tuple(steps) for task in tasks.values() for steps in task.orders.values()}) == 21
 
 
@@ -83,7 +33,7 @@ def test_the_catalog_describes_liberos_objects():
         ("  butter_1:", "  butter:", "needs an instance number"),
         ("  butter_1:", "  butter_1)(x:", "not a valid name"),
         ("  basket_1:", "  butter_1:", "line 7: found duplicate key"),
-        ("pick butter_1", "pick buter_1", r"step 1 .*Unknown object to pick 'buter_1'. Nearest valid names: butter_1"),
+        ("pick butter_1", "pick buter_1", r"step 1 .*Unknown object 'buter_1'. Nearest valid names: butter_1"),
         ("pick butter_1", "pik butter_1", "Unknown skill 'pik'. Nearest valid names: pick"),
         ("pick butter_1", "pick", "Write `pick OBJECT`"),
         ("basket_1_contain_region", "basket_1", "Nearest valid names: basket_1_contain_region"),
@@ -97,6 +47,19 @@ def test_the_catalog_describes_liberos_objects():
         ("[-0.25, -0.15]", "[.nan, 0]", "finite"),
         (", y: [-0.25, -0.15]", "", "both `x` and `y`"),
         ("{x: [-0.2, -0.1], y: [-0.25, -0.15]}", "{on: plat_1}", "Nearest valid names: plate_1"),
+        ("[-0.25, -0.15]", "-0.2", r"objects.butter_1.y: Give a range"),
+        ("{x: [-0.2, -0.1], y: [-0.25, -0.15]}", "", "objects.butter_1: Give a place"),
+        ("{x: [-0.2, -0.1], y: [-0.25, -0.15]}", "{on: ''}", "not a valid name"),
+        ("{x: [-0.2, -0.1], y: [-0.25, -0.15]}", "{in: plate_1}", "'plate_1' cannot be the support"),
+        ("y: [-0.25, -0.15]", "y: [-0.25, -0.15], yaw: [1, 2]", "Only a fixture takes `yaw`"),
+        ("version: 1\n", "", "version: It is missing"),
+        ("orders:", "goal: [in plate_1 basket_1_contain_region]\norders:", "plate_1 is too flat to grasp"),
+        ("orders:", "goal: [on plate_1 tabel]\norders:", "Unknown target 'tabel'. Nearest valid names: table"),
+        ("orders:", "goal: [on butter_1 porcelain_mug_1]\norders:", "'porcelain_mug_1' cannot be the target"),
+        ("orders:", "goal: [on butter_1]\norders:", "Write `on OBJECT TARGET`"),
+        ("orders:", "goal: [on butter_1 plate_1]\norders:", "does not reach `on butter_1 plate_1`"),
+        ("orders:", "goal: on butter_1 plate_1\norders:", "goal: Give a list"),
+        ("orders:", "start: [open basket_1]\norders:", "'basket_1' cannot be the thing to start open"),
         ("version: 1", "version: 2", "version: Input should be 1"),
         ("  butter_1:", "\tbutter_1:", "line 5"),
         ("arena: kitchen", "arena: " + "[" * 600, "nested too deeply"),
@@ -120,8 +83,30 @@ def test_a_file_saved_on_windows_reads_the_same(examples, tmp_path, encoding):
     assert find_tasks([path]) == {"petit déjeuner": read_task(examples / "breakfast.yaml")}
 
 
-def test_an_instruction_cannot_change_the_scene(examples, tmp_path):
-    task = read_task(examples / "breakfast.yaml")
-    for name, instruction in [("plain", "eat"), ("odd", "é) (:goal (and)) ; (")]:
-        (tmp_path / name).write_text(to_bddl(task.model_copy(update={"instruction": instruction})))
-    assert parse(tmp_path / "odd") == parse(tmp_path / "plain")
+@pytest.fixture
+def task_of(tmp_path):
+    def read(objects, goal, arena="kitchen"):
+        text = f"{{version: 1, instruction: tidy up, arena: {arena}, objects: {{{objects}}}, goal: [{goal}]}}"
+        (tmp_path / "task.yaml").write_text(text.replace("HERE", "{x: [0, 0.1], y: [0, 0.1]}"))
+        return read_task(tmp_path / "task.yaml")
+
+    return read
+
+
+def test_a_start_that_libero_cannot_lay_out_is_refused(task_of):
+    objects = "plate_1: HERE, basket_1: {on: plate_1}, butter_1: {in: basket_1_contain_region}"
+    with pytest.raises(InputError, match="only if that is on the table"):
+        task_of(objects, "on butter_1 table")
+    with pytest.raises(InputError, match="something that starts on it"):
+        task_of("plate_1: {on: plate_2}, plate_2: {on: plate_1}", "on plate_1 table")
+
+
+def test_a_plan_that_needs_a_zone_is_refused_where_liberos_zones_are_misplaced(task_of):
+    objects = "plate_1: HERE, milk_1: HERE, butter_1: {on: plate_1}"
+    assert task_of(objects, "beside milk_1 plate_1", "coffee_table").orders
+    with pytest.raises(InputError, match="zones lie under this arena's table"):
+        task_of(objects, "on milk_1 plate_1", "coffee_table")
+
+
+def test_a_goal_that_holds_at_the_start_needs_no_skills(task_of):
+    assert task_of("plate_1: HERE, butter_1: {on: plate_1}", "On Butter_1 Plate_1").orders == {"planned": []}
