@@ -5,11 +5,16 @@ from typing import NamedTuple
 
 from perception.scene import Scene
 from skills.builtin import KINDS, Articulate, Place, make_skill
-from skills.kinds import Skill
+from skills.kinds import Skill, SkillKind
 from skills.layout import TABLE, Fact, Layout
 
 _PLACED = ("in", "on")
 _EXCLUSIVE = {kind.predicate for kind in KINDS.values()}  # of these, one holds of a thing at a time
+_OBSERVED: list[SkillKind] = [
+    kind
+    for kind in KINDS.values()
+    if isinstance(kind, Articulate) or (isinstance(kind, Place) and kind.predicate in _PLACED)
+]
 
 
 class InvalidPlan(ValueError):
@@ -36,17 +41,16 @@ class State:
         self._steps: dict[str, int] = {}  # the step that set each variable
         self._loads: dict[str, str] = {}  # what stands on each object
         for fact in facts:
-            self.set(fact)
+            self._note(fact, 0)
 
     @classmethod
     def observed(cls, layout: Layout, scene: Scene, others: Iterable[Skill] = ()) -> "State":
         """What is in or on what, how the joints stand, and which effects of the `others` hold."""
         skills = [
             make_skill(kind, layout, subject, target)
-            for kind in KINDS.values()
-            if isinstance(kind, Articulate) or (isinstance(kind, Place) and kind.predicate in _PLACED)
+            for kind in _OBSERVED
             for subject in kind.subjects(layout)
-            for target in ([None] if isinstance(kind, Articulate) else kind.targets(layout))
+            for target in ([None] if isinstance(kind, Articulate) else kind.targets(layout) or ())
             if target != subject
         ]
         holding = [skill for skill in (*skills, *others) if not skill.picks and skill.achieved(scene)]
@@ -69,15 +73,12 @@ class State:
         return fact[2] if fact and fact[0] in _PLACED else None
 
     def set(self, fact: Fact, step: int = 0) -> None:
-        name = variable(fact)
-        if name in self.layout.objects:
-            self._loads.pop(self.support(name) or "", None)
-            self.held = name if fact[0] == "holding" else None
-            if fact[0] == "on" and fact[2] in self.layout.objects:
-                self._loads[fact[2]] = name
-            for other in [other for other, known in self._facts.items() if known[0] == "beside" and known[2] == name]:
-                del self._facts[other]
-        self._facts[name], self._steps[name] = fact, step
+        """Bring a fact about. Nothing is any longer beside an object that this moves, or beside what that bears."""
+        if (name := variable(fact)) in self.layout.objects:
+            for known in [known for known in self._facts.values() if known[0] == "beside"]:
+                if name in self.beneath(known[2]):
+                    del self._facts[known[1]]
+        self._note(fact, step)
 
     def beneath(self, name: str) -> Iterator[str]:
         """An object or region, then everything that bears it."""
@@ -118,7 +119,7 @@ class State:
                     if skill.carried and part.owner == subject:
                         return Obstacle(f"places {subject} on something that it carries", None)
                     if part.door and not self.holds(("open", part.door)):
-                        origin = f"step {step} closed" if (step := self._steps.get(part.door)) else "is not open"
+                        origin = f"step {step} closed" if (step := self._steps.get(part.door, 0)) else "is not open"
                         return Obstacle(f"{doing} {part.wordings['noun']} that {origin}", ("open", part.door))
                     if part.door and (hidden := self.obstacle(skill, ("not_hidden", part.door))):
                         return hidden
@@ -129,7 +130,19 @@ class State:
                         return Obstacle(f"has to reach under {drawer}, which {origin}", ("close", drawer))
             case ("on_table", name):
                 if (support := self.support(name)) and layout.owner(support):
-                    return Obstacle(f"needs {name} on the table, but it is at {support}", ("on", name, TABLE))
+                    reason = f"needs {name} on the table, but it is at {support}"
+                    if name in layout.flat:
+                        return Obstacle(f"{reason} and too flat to grasp. Start it on the table", None)
+                    return Obstacle(reason, ("on", name, TABLE))
             case _ if need[0] != "clear" and not self.holds(need):
                 return Obstacle(f"needs `{' '.join(need)}` first", need)
         return None
+
+    def _note(self, fact: Fact, step: int) -> None:
+        name = variable(fact)
+        if name in self.layout.objects:
+            self._loads.pop(self.support(name) or "", None)
+            self.held = name if fact[0] == "holding" else None
+            if fact[0] == "on" and fact[2] in self.layout.objects:
+                self._loads[fact[2]] = name
+        self._facts[name], self._steps[name] = fact, step

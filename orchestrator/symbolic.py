@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from orchestrator.state import InvalidPlan, State, variable
 from skills.kinds import Skill
+from skills.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,19 @@ def check(skills: Sequence[Skill], state: State) -> list[Move]:
         left = state.support(name)
         state.set(skill.effect, step)
         # An object that gains or loses its load changes too.
-        changes |= {name, *(base for base in (left, state.support(name)) if base in state.layout.objects)}
+        changes |= {name, *(base for base in (left, state.support(name)) if base and base in state.layout.objects)}
         if not state.held:
             moves.append(Move(tuple(skills[start:step]), frozenset(needs), frozenset(changes)))
             start, needs, changes = step, set(), set()
     if state.held:
         raise InvalidPlan(f"the last step leaves {state.held} in the gripper. Add a step that places it.")
     return moves
+
+
+def lasting(skills: Sequence[Skill], layout: Layout) -> list[int]:
+    """The positions of the skills whose effects no later skill replaces or takes apart."""
+    state = State(layout)
+    for skill in skills:
+        state.set(skill.effect)
+    last = {variable(skill.effect): position for position, skill in enumerate(skills)}
+    return [position for position in last.values() if state.holds(skills[position].effect)]
