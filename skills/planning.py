@@ -22,7 +22,7 @@ MARGIN = 0.012  # kept around the arm and what it holds, for tracking error
 MAX_RAISE = 0.12
 _JOINT_STEP = 0.03  # radians between the checked states of a path
 _ARCH_HEIGHTS = (0.0, 0.07, 0.16)
-_SEARCH_SECONDS = 5.0
+_SEARCHES, _SEARCH_SECONDS = 4, 5.0
 _PAST_LIMIT = 0.25  # radians: a search must accept a start that contact work has pushed this far out
 
 
@@ -102,11 +102,14 @@ class MotionPlanner:
         for route in self._simple_routes(start, goal):
             if not any(map(self.collides, path := _densify(route))):
                 return path
-        mplib.set_global_seed(seed)
-        status, found = OMPLPlanner(self._world).plan(start, [goal], time=_SEARCH_SECONDS, range=0.3)
-        if status != "Exact solution" or any(map(self.collides, path := _densify(found))):
-            raise AttemptFailed(Cause.NO_PATH)
-        return path
+        for search in range(_SEARCHES):  # OMPL checks its edges more coarsely, so its path may clip something
+            mplib.set_global_seed(seed + search)
+            status, found = OMPLPlanner(self._world).plan(start, [goal], time=_SEARCH_SECONDS, range=0.3)
+            if status != "Exact solution":
+                break
+            if not any(map(self.collides, path := _densify(found))):
+                return path
+        raise AttemptFailed(Cause.NO_PATH)
 
     def _chain(self, poses: Pose, joints: Array) -> list[Array] | None:
         chain = [joints]

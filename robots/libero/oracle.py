@@ -59,7 +59,7 @@ class Oracle:
             if site.parent_name in env.fixtures_dict and site.joints:
                 joints[name] = self._joint(site.parent_name, site.joints[0])
         for name, fixture in env.fixtures_dict.items():
-            if len(fixture.joints) == 1:
+            if len(fixture.joints) == 1 and any(fixture.object_properties["articulation"].values()):
                 joints[name] = self._joint(name, fixture.joints[0])
         return Scene(bodies, regions, joints, boxes[self._furniture])
 
