@@ -33,7 +33,7 @@ from stella.segments import name_segments
 
 IMAGE_SIZE = 64
 _TAKES = 2
-_LAYOUTS = 3  # the most that are tried for each one wanted
+_LAYOUTS = 5  # the most that are tried for each one wanted
 _DISTURBANCE_RATE = 0.06  # per step
 
 

@@ -33,16 +33,19 @@ def _basket(scenes: int, objects: str) -> Drill:
 
 def _drawer(scenes: int, level: str, objects: str) -> Drill:
     drawer = f"wooden_cabinet_1_{level}_region"
-    return Drill(scenes, "wooden_cabinet_1", [*_moves("place_in", drawer, objects), f"close {drawer}"], f"open {drawer}")
+    steps = [*_moves("place_in", drawer, objects), *2 * [f"close {drawer}"]]
+    return Drill(scenes, "wooden_cabinet_1", steps, f"open {drawer}")
 
 
+# Not the study, where LIBERO sinks a cabinet into the table and so jams its bottom drawer.
+_ARENAS = ["kitchen", "living_room", "tabletop", "floor"]
 _BOWL, _PAN, _SHELF = "akita_black_bowl", "chefmate_8_frypan", "wooden_two_layer_shelf_1"
 _DRILLS = [
     _basket(3, "alphabet_soup tomato_sauce cream_cheese butter"),
     _basket(1, "chocolate_pudding ketchup milk orange_juice"),
     _basket(1, "bbq_sauce salad_dressing new_salad_dressing chocolate_pudding"),
     Drill(2, "plate_1", _moves("place_on", "plate_1", f"{_BOWL} porcelain_mug white_yellow_mug red_coffee_mug")),
-    Drill(2, f"{_BOWL}_2", _moves("place_on", f"{_BOWL}_2", f"{_BOWL} white_bowl")),
+    Drill(2, f"{_BOWL}_2", _moves("place_on", f"{_BOWL}_2", f"{_BOWL} cream_cheese")),
     Drill(
         2,
         "flat_stove_1",
@@ -103,7 +106,7 @@ def make_drill(index: int, rng: np.random.Generator) -> tuple[Drill, Task, list[
     drill = _PASS[index % len(_PASS)]
     picked = (step.split()[1] for step in drill.steps if step.startswith("pick"))
     names = dict.fromkeys([*drill.supports.split(), *picked])
-    arena = str(rng.choice(list(ARENAS)))
+    arena = str(rng.choice(_ARENAS))
     x, y = rng.uniform([ARENAS[arena].base_x + 0.42, -0.25], [ARENAS[arena].base_x + 0.58, 0.15]).tolist()
     task = Task.model_validate(
         {
