@@ -60,7 +60,7 @@ def check_policy(policy: str | Policy, skills: Iterable[Skill]) -> None:
     guide, _ = load_policy(policy)
     if isinstance(guide, PoolGuide):
         for skill in skills:
-            if not guide.pool.exact(skill.instruction):
+            if not guide.demonstrations(skill):
                 error = unknown("instruction", skill.instruction, guide.pool.instructions)
                 raise InputError(f"The policy has no demonstration for `{skill}`. {error} Or use --policy teacher.")
 

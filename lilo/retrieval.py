@@ -2,34 +2,49 @@
 
 import numpy as np
 
-from lilo.catalog import symmetry_of
-from perception.poses import UP, make_pose, turn
+from lilo.catalog import CATEGORIES, category_of
+from lilo.fitting import Examples, fit_joint, fit_pick, fit_place, fit_push, fit_rigidly, is_plain
+from skills.builtin import Articulate, Pick, Place, Push
 from skills.kinds import Skill
 from skills.situation import Situation
 from skills.ways import Way
+from stella.demonstration import Demonstration
 from stella.pool import Pool
-from stella.states import POSITION
 
-_MOST_WAYS = 160
+_FITS = {Place: fit_place, Push: fit_push, Articulate: fit_joint}
+_BESIDE = " beside the "
 
 
 class PoolGuide:
-    """Implements `Guide`. A demonstration sets the approach pose, so one of a merely similar skill will not do."""
+    """Implements `Guide`."""
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
+        self._examples: dict[str, Examples] = {}
+
+    def demonstrations(self, skill: Skill) -> list[Demonstration]:
+        """Those of this very skill and, for a place, the plain ones that take another object to the same target.
+
+        A demonstration sets the approach pose, so one that is merely worded alike will not do.
+        """
+        own = self.pool.exact(skill.instruction)
+        if not isinstance(skill.kind, Place):
+            return own
+        target = skill.instruction.removeprefix(f"place {CATEGORIES[category_of(skill.subject)].label}")
+        wanted = _BESIDE if target.startswith(_BESIDE) else f"{target}\n"
+        alike = (each for each in self.pool.instructions if wanted in f"{each}\n" and each != skill.instruction)
+        return own + [each for instruction in alike for each in self.pool.exact(instruction) if is_plain(each)]
 
     def ways(self, skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:
-        demonstrations = self.pool.exact(skill.instruction)
-        # A symmetric object has several equally good frames, and a demonstration works in each.
-        symmetry = symmetry_of(skill.target or skill.subject)
-        turns = make_pose(rotation=turn(np.arange(symmetry)[:, None] * 2 * np.pi / symmetry * UP))
-        frames, foot = skill.reference(situation.scene) @ turns, situation.foot(skill.carried)
-        ways = []
-        for index in rng.permutation(len(demonstrations) * symmetry)[:_MOST_WAYS]:
-            demonstration, frame = demonstrations[index // symmetry], frames[index % symmetry].copy()
-            keyframes = make_pose(demonstration.states[:, POSITION], demonstration.rotations)
-            # An object held differently must still land where the demonstration's did, so the frame moves with it.
-            frame[:3, 3] += frame[:3, :3] @ keyframes[1, :3, :3] @ np.subtract(demonstration.foot, foot)
-            ways.append(Way(frame, keyframes, demonstration, demonstration.cost))
-        return ways
+        if not (examples := self._examples_for(skill)):
+            return []
+        if isinstance(skill.kind, Pick):
+            places = [self._examples_for(later) for later in situation.upcoming[:1] if later.carried]
+            return fit_pick(examples, skill, situation, rng, *places)
+        return _FITS.get(type(skill.kind), fit_rigidly)(examples, skill, situation, rng)
+
+    def _examples_for(self, skill: Skill) -> Examples:
+        if skill.instruction not in self._examples:
+            own = len(self.pool.exact(skill.instruction))
+            self._examples[skill.instruction] = Examples(self.demonstrations(skill), own)
+        return self._examples[skill.instruction]

@@ -143,7 +143,10 @@ def _urdf(arm: Arm) -> str:
         kind, motion = "fixed", ""
         if index < len(arm.limits):
             low, high = arm.limits[index] + [-_PAST_LIMIT, _PAST_LIMIT]
-            kind, motion = "revolute", f'<axis xyz="0 0 1"/><limit lower="{low}" upper="{high}" effort="1" velocity="1"/>'
+            kind, motion = (
+                "revolute",
+                f'<axis xyz="0 0 1"/><limit lower="{low}" upper="{high}" effort="1" velocity="1"/>',
+            )
         lines.append(
             f'<joint name="joint{index + 1}" type="{kind}"><parent link="link{index}"/><child link="link{index + 1}"/>'
             f'<origin xyz="{xyz}" rpy="{rpy}"/>{motion}</joint>'

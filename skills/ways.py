@@ -33,14 +33,16 @@ class Way:
 
 class Guide(Protocol):
     def ways(self, skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:
-        """The ways that the policy could be asked to do a skill; all have the same number of keyframes."""
+        """The ways that the policy could be asked to do a skill."""
 
 
 def rank(ways: Sequence[Way], skill: Skill, situation: Situation, tried: Sequence[Way]) -> list[Way]:
     """The ways that are not blocked, best first: clear of the neighbours, near at hand, and unlike those `tried`."""
     if not ways:
         return []
-    scene, poses = situation.scene, np.array([way.poses for way in ways])
+    count = max(len(way.keyframes) for way in ways)  # a shorter way repeats its last contact
+    steps = {length: [*np.minimum(range(count - 1), length - 2), length - 1] for length in range(2, count + 1)}
+    scene, poses = situation.scene, np.array([way.poses[steps[len(way.keyframes)]] for way in ways])
     opening = situation.gripper.opening if skill.carried else situation.hand.max_opening
     hand, open_hand = situation.hand.shape(opening), situation.hand.shape(situation.hand.max_opening)
     entry = _along(poses[:, 0], poses[:, 1])
@@ -48,7 +50,8 @@ def rank(ways: Sequence[Way], skill: Skill, situation: Situation, tried: Sequenc
     neighbours = obstacles[len(scene.furniture) :]
 
     room = np.minimum(
-        clearance(hand, entry, neighbours, _ROOMY).min(axis=1), clearance(open_hand, poses[:, 1:-1], neighbours).min(axis=1)
+        clearance(hand, entry, neighbours, _ROOMY).min(axis=1),
+        clearance(open_hand, poses[:, 1:-1], neighbours).min(axis=1),
     )
     solid = obstacles if skill.carried else scene.obstacles()
     depth = clearance(hand, entry, solid, limit=0).min(axis=1)

@@ -85,7 +85,9 @@ def _edge_ways(skill: Skill, situation: Situation, joint: Joint, angle: float, r
     shares = np.linspace(0, 1, 1 + _ARC_KEYFRAMES)
     arc = [make_pose(_turned(contact, joint, angle * share)[:, :3, 3], rotations) for share in shares]
     room = clearance(fist, shifted(np.array(arc), 0.004 * UP), others, 0.01).min(axis=0)
-    costs = np.where(room > 0, _EDGE_COST + 0.3 * leans - 50 * room - 3 * _radii(tops, joint), np.inf) + rng.uniform(0, 0.3, _SLIDES)
+    costs = np.where(room > 0, _EDGE_COST + 0.3 * leans - 50 * room - 3 * _radii(tops, joint), np.inf) + rng.uniform(
+        0, 0.3, _SLIDES
+    )
     poses = [shifted(contact, STANDOFF * UP), *arc, shifted(arc[-1], RETREAT * UP)]
     swing = range(2, 2 + _ARC_KEYFRAMES)
     manner = Manner((CLOSE,) * len(poses), passed=swing[:-1], gentle=swing, pressed=swing, press=0.45)
@@ -115,7 +117,9 @@ def _push_ways(skill: Skill, situation: Situation, inward: Array, travel: float,
     return scripted_ways(skill.reference(scene), poses, manner, costs + rng.uniform(0, 0.3, _SLIDES))
 
 
-def _drag_ways(skill: Skill, situation: Situation, outward: Array, travel: float, rng: np.random.Generator) -> list[Way]:
+def _drag_ways(
+    skill: Skill, situation: Situation, outward: Array, travel: float, rng: np.random.Generator
+) -> list[Way]:
     """Bear down just behind the top of the handle with shut fingers, and pull. No finger fits behind it."""
     scene, fist = situation.scene, situation.hand.shape(0)
     shape = scene.shape(skill.subject)

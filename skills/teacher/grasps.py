@@ -14,7 +14,9 @@ _SPACING = 0.005
 _LOWEST = 0.012  # above the shape's bottom, so that the fingertips clear the table
 _FINGER_ROOM = 0.003
 _LEAN = 0.33
-_TILTS = np.radians([0, 20, -20, 40, -40, 55, -55, 70, -70, 85, -85])  # about the closing axis, for grasps from any side
+_TILTS = np.radians(
+    [0, 20, -20, 40, -40, 55, -55, 70, -70, 85, -85]
+)  # about the closing axis, for grasps from any side
 _CANDIDATES = 600
 _LEAST_ALIGNED = 0.95  # the cosine between the closing axis and a face's normal, seen from above
 
