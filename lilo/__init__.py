@@ -1,8 +1,10 @@
 """Long manipulation tasks, in any order, from linked atomic skills."""
 
-from lilo.api import evaluate, plan, run
+from lilo.api import plan, run
 from lilo.errors import InputError
+from lilo.evaluation import evaluate
 from lilo.records import Episode
+from lilo.task_policy import TaskObservation, TaskPolicy
 from orchestrator.request import Planner, Refusal, Request
 from perception.scene import Scene
 from skills.kinds import Skill, SkillKind
@@ -21,6 +23,8 @@ __all__ = [
     "Situation",
     "Skill",
     "SkillKind",
+    "TaskObservation",
+    "TaskPolicy",
     "evaluate",
     "plan",
     "run",

@@ -14,7 +14,7 @@ from lilo.bddl import to_bddl
 from lilo.episode import play
 from lilo.options import Options
 from lilo.orders import one_order
-from lilo.parallel import worker_pool
+from lilo.parallel import open_workers
 from lilo.policies import load_policy
 from lilo.records import Episode, Trajectory, Trial
 from lilo.task import Task
@@ -38,9 +38,9 @@ class Timing:
 
 
 def bench(tasks: Mapping[str, Task], policy: str, seed: int) -> Iterator[Timing]:
-    with worker_pool(1) as worker:
+    with open_workers(1, isolate=True) as worker:
         for name, task in tasks.items():
-            episode, trajectory, memory = worker.submit(_second_episode, name, task, policy, seed).result()
+            episode, trajectory, memory = worker.call(_second_episode, name, task, policy, seed)
             simulator, steps = Simulator(to_bddl(task)), episode.control_steps
             reset = median(_seconds(simulator.reset, episode.seed) for _ in range(5))
 

@@ -8,13 +8,11 @@ import typer
 from typer import Argument, Option
 
 from lilo import commands, stella_commands
-from lilo.commands import PolicyOption, SeedOption, WorkersOption
+from lilo.commands import PolicyOption, RayOption, SeedOption, WorkersOption
 from lilo.display import console, progress_bar, table
 from lilo.errors import InputError, choose, unknown
 from lilo.library import BUILT_IN, SUITES, find_tasks
 from lilo.orders import one_order
-from lilo.parallel import default_workers
-from lilo.policies import check_policy
 from robots.interface import SetupError
 from skills.policy import PolicyError
 from stella.errors import StellaError
@@ -54,11 +52,12 @@ def collect(
     rounds: Annotated[int, Option(min=1, max=1000, help="Random layouts for each skill in a scene.")] = 12,
     seed: SeedOption = 0,
     workers: WorkersOption = None,
+    ray: RayOption = None,
 ) -> None:
     """Record the teacher doing atomic skills in random layouts."""
     from lilo import collection
 
-    recorded = collection.collect(out, shards, rounds, seed, workers or default_workers())
+    recorded = collection.collect(out, shards, rounds, seed, workers, ray)
     console.print(f"Shards in {out}: {len(list(progress_bar(recorded, shards, 'shards')))}", soft_wrap=True)
 
 
@@ -73,6 +72,8 @@ def bench(
     if model:
         stella_commands.bench_model(model)
         return
+    from lilo.policies import check_policy
+
     found = find_tasks(tasks or ["benchmark"])
     check_policy(policy, [skill for name, task in found.items() for skill in one_order(name, task, None, seed)[1]])
     from lilo import bench

@@ -9,7 +9,7 @@ import numpy as np
 
 from lilo.drills import make_drill, random_layout, toppled
 from lilo.episode import world_for
-from lilo.parallel import run_jobs
+from lilo.parallel import open_workers
 from lilo.policies import state_row
 from perception.poses import UP, invert, make_pose, turn
 from robots.libero.cameras import WRIST
@@ -49,15 +49,17 @@ class Shard:
         return self.folder / f"seed{self.seed}-rounds{self.rounds}-{self.index:04}.safetensors"
 
 
-def collect(folder: Path, shards: int, rounds: int, seed: int, workers: int) -> Iterator[Path]:
+def collect(folder: Path, shards: int, rounds: int, seed: int, workers: int | None, ray: str | None = None) -> Iterator[Path]:
     """Record the shards that `folder` lacks. Yields each shard's file once it exists."""
-    folder.mkdir(parents=True, exist_ok=True)
     wanted = [Shard(folder, seed, index, rounds) for index in range(shards)]
     yield from (shard.path for shard in wanted if shard.path.exists())
-    yield from run_jobs(record_shard, [shard for shard in wanted if not shard.path.exists()], workers)
+    with open_workers(workers, ray) as pool:
+        for shard, lessons in pool.run(record_shard, [shard for shard in wanted if not shard.path.exists()]):
+            write_lessons(shard.path, lessons.result())
+            yield shard.path
 
 
-def record_shard(shard: Shard) -> Path:
+def record_shard(shard: Shard) -> list[Lesson]:
     rng = np.random.default_rng([shard.seed, shard.index])
     drill, task, exercises = make_drill(shard.index, rng)
     simulator, perception = world_for(task)
@@ -78,8 +80,7 @@ def record_shard(shard: Shard) -> Path:
                 done += 1
             if done == shard.rounds:
                 break
-    write_lessons(shard.path, lessons)
-    return shard.path
+    return lessons
 
 
 class _VariedTeacher(Teacher):

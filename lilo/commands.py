@@ -10,13 +10,12 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from lilo import api
+from lilo import api, evaluation
 from lilo.display import console, progress_bar, table
 from lilo.errors import InputError
 from lilo.library import find_tasks
 from lilo.options import ABLATIONS, DISTURBANCES, Options
 from lilo.orders import orderings
-from lilo.parallel import default_workers
 from lilo.records import Trial
 from lilo.tables import print_summary
 
@@ -27,6 +26,7 @@ OrderOption = Annotated[str | None, Option(help="One of the task's orders, or ra
 InstructionOption = Annotated[str | None, Option(help="What to do in the task's scene. It needs a --planner.")]
 RunOption = Annotated[Path | None, Option(help="The folder to save to.", show_default="a new one in runs/")]
 WorkersOption = Annotated[int | None, Option(min=1, max=256, help="Processes.", show_default="one per core")]
+RayOption = Annotated[str | None, Option(help="Run on the Ray cluster at this HOST:PORT.")]
 PolicyOption = Annotated[str, Option(help="stella, teacher, a checkpoint folder, ws://host:port, or module:object.")]
 SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 _ABLATIONS = " ".join(f"{name}: {meaning}." for name, meaning in ABLATIONS.items())
@@ -41,6 +41,8 @@ _PLANNING = {
 }
 _ACTING = {
     "policy": PolicyOption,
+    "whole_task": Annotated[bool, Option("--whole-task", help="The policy does it all: no reaching or recovery.")],
+    "max_steps": Annotated[int | None, Option(help="A whole-task policy's limit.", show_default="200 a skill")],
     "perception": Annotated[str, Option(help="oracle: the simulator's true poses and masks.")],
     "disturb": Annotated[str | None, Option(help=f"Inject faults: {', '.join(DISTURBANCES)}.")],
     "ablate": Annotated[str | None, Option(help=_ABLATIONS)],
@@ -114,15 +116,20 @@ def evaluate(
     orders: Annotated[str, Option(help="published, all, a number of random ones, or names.")] = "published",
     trials: Annotated[int, Option(help="Episodes for each order.")] = 10,
     workers: WorkersOption = None,
+    ray: RayOption = None,
+    timeout: Annotated[float, Option(help="The seconds that an episode may take.")] = evaluation.TIMEOUT,
     out: RunOption = None,
     **options: Any,
 ) -> None:
-    """Measure success rate (SR) and average progress (AP)."""
-    out, workers = out or _new_folder(), workers or default_workers()
-    summary = api.evaluate(*tasks, orders=orders, trials=trials, workers=workers, out=out, show=True, **options)
+    """Measure success rate (SR) and average progress (AP). The same command with the same --out resumes."""
+    out = out or _new_folder()
+    how: dict[str, Any] = {"workers": workers, "ray": ray, "isolate": True, "timeout": timeout, "show": True}
+    summary = evaluation.evaluate(*tasks, orders=orders, trials=trials, out=out, **how, **options)
     print_summary(summary)
     shown = Options(**options).described()
     console.print(f"Policy: {shown['policy']}. Perception: {shown['perception']}. Saved in {out}", soft_wrap=True)
+    if errors := summary["errors"]:
+        raise InputError(f"Episodes with an error: {errors}. See {out}/errors.jsonl. The same --out runs them again.")
 
 
 def _print_plan(trial: Trial) -> None:

@@ -9,15 +9,14 @@ import numpy as np
 from lilo.bddl import to_bddl
 from lilo.catalog import ARENAS
 from lilo.errors import InputError
-from lilo.records import RunFolder
+from lilo.folder import RunFolder
 from lilo.task import Task
 
 
 def export_hdf5(run: Path, out: Path) -> int:
     """Write `out`, with each task's BDDL file beside it. Returns the number of episodes."""
     folder = RunFolder(run)
-    settings, episodes = folder.read()
-    episodes.sort(key=lambda episode: (episode.task, episode.order, episode.trial))
+    settings, episodes, _ = folder.read()
     scenes = {episode.task: out.resolve().with_suffix(f".{episode.task}.bddl") for episode in episodes}
     for path in (out, *scenes.values()):
         if path.exists():

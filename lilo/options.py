@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from lilo.errors import InputError, choose
 from lilo.plugins import load_kinds
+from lilo.task_policy import TaskPolicy
 from orchestrator.request import Planner
 from skills.builtin import Kinds
 from skills.kinds import SkillKind
@@ -17,14 +18,16 @@ SYMBOLIC = "symbolic"
 PERCEPTIONS = ["oracle"]
 DISTURBANCES = ["drop", "nudge", "undo", "pose-noise"]
 ABLATIONS = {"recovery": "one attempt only", "backtracking": "naive retries"}  # `lilo.episode` acts on each
-MAX_REPLANS = 10
+MAX_REPLANS, MAX_STEPS = 10, 200_000
 
 
 @dataclass(frozen=True)
 class Options:
     """Each is the command line's option of the same name; docs/running.md lists them."""
 
-    policy: str | Policy = "stella"
+    policy: str | Policy | TaskPolicy = "stella"
+    whole_task: bool = False
+    max_steps: int | None = None
     perception: str = "oracle"
     disturb: str | None = None
     ablate: str | None = None
@@ -49,6 +52,10 @@ class Options:
             raise InputError(f"Allow 0 to {MAX_REPLANS} replans, not {self.replans}.")
         if self.symbolic and (self.model or self.api_key or self.picture or self.implied):
             raise InputError("--model, --api-key, --picture and --implied are for a language planner. Add --planner.")
+        if self.whole_task and (self.disturb or self.ablate or self.replans or not self.symbolic):
+            raise InputError("A whole-task policy runs alone. Leave out --disturb, --ablate, --replans and --planner.")
+        if self.max_steps is not None and not (self.whole_task and 1 <= self.max_steps <= MAX_STEPS):
+            raise InputError(f"--max-steps goes with --whole-task, and is from 1 to {MAX_STEPS}.")
 
     @property
     def symbolic(self) -> bool:

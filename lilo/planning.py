@@ -22,7 +22,8 @@ def planned(trial: Trial) -> Trial:
     if trial.options.symbolic:
         return trial
     task = trial.task
-    start(trial).settle()
+    load_planner(trial.options)  # a mistake in naming it shows before the scene is built
+    start(trial, world_for(task)[0]).settle()
     verdict = _ask(trial, task.state())
     if not task.goal:
         task = task.model_copy(update={"goal": list(map(" ".join, outcome(task, verdict.skills)))})

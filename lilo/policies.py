@@ -9,6 +9,7 @@ import numpy as np
 
 from lilo.errors import InputError, unknown
 from lilo.plugins import import_object, is_reference
+from lilo.provenance import SHIPPED, checkpoint_of
 from lilo.retrieval import PoolGuide
 from perception.poses import Array
 from robots.interface import GripperState
@@ -23,7 +24,6 @@ from stella.states import pack_state
 if TYPE_CHECKING:
     from stella.inference import Stella
 
-SHIPPED = Path(__file__).parent / "checkpoint"
 MAX_IMAGE_SIZE = 640
 
 
@@ -71,8 +71,7 @@ def _load_named(name: str) -> tuple[Guide, Policy]:
         return teacher, teacher
     if name.startswith(("ws://", "wss://")):
         return load_policy(_connect(name))
-    folder = SHIPPED if name == "stella" else Path(name).expanduser()
-    if folder.is_dir():
+    if folder := checkpoint_of(name):
         return _load_checkpoint(folder.resolve(), tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir())))
     return load_policy(_import_policy(name))
 

@@ -1,16 +1,14 @@
-"""What a run stores: one record and one trajectory per episode, and a summary."""
+"""What is known about an episode, before it and after it."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel
 
-from lilo.errors import InputError
 from lilo.options import Options
+from lilo.suites import suite_of
 from lilo.task import Task
 from orchestrator.events import SkillFailed
 from orchestrator.request import Rejection
@@ -54,6 +52,11 @@ class Trial:
         entropy = [self.options.seed, self.number, *self.order.encode()]
         return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
+    @property
+    def label(self) -> "Label":
+        suite = suite_of(self.name, self.task)
+        return Label(suite=suite, task=self.name, order=self.order, trial=self.number, seed=self.seed)
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -64,82 +67,84 @@ class Fault:
     object: str
 
 
-class Episode(BaseModel):
+@dataclass(slots=True)
+class Attempt:
+    """One try at a skill. Times are indices into the episode's states."""
+
+    plan: int  # 0, or the number of the replan
+    position: int
+    skill: str  # the one at that position, or one that was added to make way for it
+    start: int
+    end: int
+    contact: int | None = None  # when the policy took over
+    passed: bool = False
+    cause: str | None = None  # of its failure
+    backtracked: bool = False
+    demonstration: str | None = None  # the key of the one that the policy followed
+
+
+class Label(BaseModel):
+    """Which episode a record is of."""
+
     version: Literal[1] = 1
     suite: str
     task: str
     order: str
     trial: int
     seed: int  # of this episode, derived from the run's
+
+    @property
+    def name(self) -> str:
+        return f"{self.task}.{self.order}.{self.trial}"
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.task, self.order, self.trial
+
+
+class Episode(Label):
     skills: list[str]
     success: bool
     progress: float
     strict_success: bool
     first_attempt_success: bool
-    failures: list[SkillFailed]
-    replans: list[list[str]]  # the skills of each plan that replaced a failed one
-    faults: list[Fault]
-    reaches: int
-    touching_reaches: int
-    planning: Planning | None
+    attempts: list[Attempt]
+    failures: list[SkillFailed] = []
+    halted: str | None = None  # why a whole-task policy was stopped short
+    replans: list[list[str]] = []  # the skills of each plan that replaced a failed one
+    faults: list[Fault] = []
+    reaches: int = 0
+    touching_reaches: int = 0
+    planning: Planning | None = None
     control_steps: int
     working_steps: int  # without the settling at the start and the rest at the end
     step_limit: int | None  # LIBERO's, for its own tasks
     seconds: float
-    interrupted: bool
+    interrupted: bool = False
 
-    @property
-    def name(self) -> str:
-        return f"{self.task}.{self.order}.{self.trial}"
+
+class Unscored(Label):
+    """An episode that a crash or a time-out left without a score."""
+
+    error: str
+    traceback: str = ""
 
 
 @dataclass(frozen=True)
 class Trajectory:
     states: np.ndarray  # (steps + 1, n): states[t] is the state before actions[t]
     actions: np.ndarray  # (steps, 7)
+    demonstrations: dict[str, np.ndarray]  # by key, the keyframes' pictures (k, height, width, 3)
 
 
 @dataclass(frozen=True)
 class Settings:
+    """Episodes may share a run only if all of this is the same for them, but for `trials`."""
+
     options: dict[str, Any]
     tasks: dict[str, Task]
+    orders: dict[str, list[str]]  # the skills of each configuration
+    trials: int
+    policy_hash: str | None
+    versions: dict[str, str]
     version: Literal[1] = 1
-
-
-class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._settings, self._episodes = path / "run.json", path / "episodes.jsonl"
-
-    def create(self, settings: Settings) -> None:
-        if any((self.path / name).exists() for name in ("episodes.jsonl", "summary.json")):
-            raise InputError(f"{self.path} already holds a run. Choose another --out folder, or delete it.")
-        (self.path / "trajectories").mkdir(parents=True, exist_ok=True)
-        self._settings.write_bytes(TypeAdapter(Settings).dump_json(settings, indent=1))
-
-    def add(self, episode: Episode, trajectory: Trajectory) -> None:
-        np.savez(self._trajectory(episode), states=trajectory.states, actions=trajectory.actions)
-        with self._episodes.open("a", encoding="utf-8") as file:
-            file.write(episode.model_dump_json() + "\n")
-
-    def write_summary(self, summary: dict[str, Any]) -> None:
-        (self.path / "summary.json").write_text(json.dumps(summary, indent=1) + "\n")
-
-    def read(self) -> tuple[Settings, list[Episode]]:
-        if not self._episodes.is_file():
-            raise InputError(f"{self.path} has no episodes.jsonl. Give the --out folder of `lilo run` or `lilo eval`.")
-        try:
-            episodes = [Episode.model_validate_json(line) for line in self._episodes.read_bytes().splitlines()]
-            return TypeAdapter(Settings).validate_json(self._settings.read_bytes()), episodes
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(
-                f"{self.path} is damaged or from a newer lilo: {problem['loc']}: {problem['msg']}."
-            ) from None
-
-    def trajectory(self, episode: Episode) -> Trajectory:
-        with np.load(self._trajectory(episode)) as arrays:
-            return Trajectory(arrays["states"], arrays["actions"])
-
-    def _trajectory(self, episode: Episode) -> Path:
-        return self.path / "trajectories" / f"{episode.name}.npz"

@@ -15,11 +15,53 @@ from skills.builtin import Kinds
 from skills.kinds import Skill
 
 
+class Judge:
+    """What holds in the simulator now."""
+
+    def __init__(self, simulator: Simulator, truth: Perception, task: Task, kinds: Kinds) -> None:
+        self._simulator, self._truth, self._task, self._kinds = simulator, truth, task, kinds
+
+    def height(self, skill: Skill) -> float:
+        return float(self._simulator.pose(skill.subject)[2, 3]) if skill.picks else 0.0
+
+    def published(self, skill: Skill, start_height: float) -> bool:
+        """The paper's loosened predicate. A pick is a rise from `start_height`."""
+        simulator, env, predicate = self._simulator, self._simulator.env, skill.kind.predicate
+        if predicate == "close" and skill.subject in env.object_sites_dict:
+            (joint,) = env.object_sites_dict[skill.subject].joints
+            return bool(simulator.data.joint(joint).qpos[0] > -0.02)
+        if skill.picks:
+            return self.height(skill) - start_height >= 0.03
+        if predicate == "in":
+            site = simulator.data.site(skill.target)
+            half_size = abs(site.xmat.reshape(3, 3) @ env.object_sites_dict[skill.target].size)
+            offset = simulator.pose(skill.subject)[:3, 3] - site.xpos
+            return bool((offset < half_size).all() and (offset > -half_size - [0, 0, 0.05]).all())
+        if predicate == "on" and skill.target in simulator.roots:
+            offset = simulator.pose(skill.subject)[:3, 3] - simulator.pose(skill.target)[:3, 3]
+            near = np.hypot(*offset[:2]) < 0.05 and offset[2] >= -0.01
+            return bool(near and env.check_contact(env.get_object(skill.subject), env.get_object(skill.target)))
+        if predicate in LIBERO_PREDICATES:
+            return bool(env._eval_predicate(in_libero_terms(skill.effect, self._task)))
+        return skill.achieved(self._truth.scene())
+
+    def goal_holds(self) -> bool:
+        """Stock LIBERO's goal check. A part of the goal that it has no predicate for is left to its skill's test."""
+        others = (fact for fact in self._task.goal_facts if fact[0] not in LIBERO_PREDICATES)
+        tests = (achievers(fact, self._task.layout, self._kinds)[0].achieved(self._truth.scene()) for fact in others)
+        return bool(self._simulator.env._check_success()) and all(tests)
+
+    def strict_success(self) -> bool:
+        """Whether the goal holds once the gripper has opened and the scene has come to rest."""
+        self._simulator.rest()
+        return self.goal_holds()
+
+
 class Scorer:
     """Follows the paper's protocol: the current skill's loosened predicate is tested after each policy step."""
 
-    def __init__(self, simulator: Simulator, truth: Perception, task: Task, skills: Sequence[Skill]) -> None:
-        self._simulator, self._truth, self._task, self._skills = simulator, truth, task, skills
+    def __init__(self, simulator: Simulator, judge: Judge, skills: Sequence[Skill]) -> None:
+        self._simulator, self._judge, self._skills = simulator, judge, skills
         self._current: StageStarted | None = None
         self._start_height = 0.0
         self._reach_steps = 0
@@ -43,8 +85,8 @@ class Scorer:
             case StageStarted(_, stage, skill):
                 self._current = event
                 self._simulator.touched[:] = False
-                if skill.picks and stage is Stage.INTERACTING:
-                    self._start_height = self._simulator.pose(skill.subject)[2, 3]
+                if stage is Stage.INTERACTING:
+                    self._start_height = self._judge.height(skill)
 
     def on_step(self, action: Array) -> None:
         self.steps += 1
@@ -53,40 +95,10 @@ class Scorer:
         if current.stage is Stage.REACHING:
             self._reach_steps += 1
         elif not self.replans and current.position == self.passed and current.skill is self._skills[self.passed]:
-            self.passed += self._published(current.skill)
-
-    def strict_success(self, kinds: Kinds) -> bool:
-        """Open the gripper, let the scene come to rest, and ask stock LIBERO's goal check.
-
-        A part of the goal that LIBERO has no predicate for is judged by its skill's own test.
-        """
-        self._simulator.rest()
-        others = (fact for fact in self._task.goal_facts if fact[0] not in LIBERO_PREDICATES)
-        tests = (achievers(fact, self._task.layout, kinds)[0].achieved(self._truth.scene()) for fact in others)
-        return bool(self._simulator.env._check_success()) and all(tests)
+            self.passed += self._judge.published(current.skill, self._start_height)
 
     def _touched_something(self, skill: Skill) -> bool:
         """Whether the robot, or what it carries, met anything else at any physics substep of the reach."""
         simulator = self._simulator
         moving = [simulator.robot_root, *([simulator.roots[skill.carried]] if skill.carried else [])]
         return bool(np.delete(simulator.touched[moving], moving, axis=1).any())
-
-    def _published(self, skill: Skill) -> bool:
-        simulator, env, predicate = self._simulator, self._simulator.env, skill.kind.predicate
-        if predicate == "close" and skill.subject in env.object_sites_dict:
-            (joint,) = env.object_sites_dict[skill.subject].joints
-            return bool(simulator.data.joint(joint).qpos[0] > -0.02)
-        if skill.picks:
-            return bool(simulator.pose(skill.subject)[2, 3] - self._start_height >= 0.03)
-        if predicate == "in":
-            site = simulator.data.site(skill.target)
-            half_size = abs(site.xmat.reshape(3, 3) @ env.object_sites_dict[skill.target].size)
-            offset = simulator.pose(skill.subject)[:3, 3] - site.xpos
-            return bool((offset < half_size).all() and (offset > -half_size - [0, 0, 0.05]).all())
-        if predicate == "on" and skill.target in simulator.roots:
-            offset = simulator.pose(skill.subject)[:3, 3] - simulator.pose(skill.target)[:3, 3]
-            near = np.hypot(*offset[:2]) < 0.05 and offset[2] >= -0.01
-            return bool(near and env.check_contact(env.get_object(skill.subject), env.get_object(skill.target)))
-        if predicate in LIBERO_PREDICATES:
-            return bool(env._eval_predicate(in_libero_terms(skill.effect, self._task)))
-        return skill.achieved(self._truth.scene())

@@ -9,6 +9,7 @@ from lilo.records import Trial
 from lilo.standard import initial_states
 from lilo.task import Task
 from robots.libero.cameras import Cameras, look_at
+from robots.libero.fidelity import StockCameras
 from robots.libero.oracle import Oracle
 from robots.libero.simulator import Simulator
 
@@ -20,6 +21,7 @@ def world_for(task: Task) -> tuple[Simulator, Oracle]:
     if (bddl := to_bddl(task.model_copy(update={"instruction": "", "goal": []}))) not in _worlds:
         _worlds.clear()
         fine_cameras.cache_clear()
+        stock_cameras.cache_clear()
         gc.collect()
         simulator = Simulator(bddl)
         _worlds[bddl] = simulator, Oracle(simulator)
@@ -28,9 +30,8 @@ def world_for(task: Task) -> tuple[Simulator, Oracle]:
     return _worlds[bddl]
 
 
-def start(trial: Trial) -> Simulator:
-    """The trial's scene, laid out and not yet settled."""
-    simulator, _ = world_for(trial.task)
+def start(trial: Trial, simulator: Simulator) -> Simulator:
+    """Lay the trial's scene out, and do not settle it yet."""
     stored = initial_states(trial.task.initial_states) if trial.task.initial_states else None
     simulator.reset(trial.seed, None if stored is None else stored[(trial.options.seed + trial.number) % len(stored)])
     return simulator
@@ -39,6 +40,11 @@ def start(trial: Trial) -> Simulator:
 @lru_cache(maxsize=1)
 def fine_cameras(simulator: Simulator) -> Cameras:
     return Cameras(simulator, fine=True)
+
+
+@lru_cache(maxsize=1)
+def stock_cameras(simulator: Simulator) -> StockCameras:
+    return StockCameras(simulator)
 
 
 def overview(simulator: Simulator) -> Any:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import open3d
 from numpy.typing import NDArray
 
 from perception.poses import Array, Pose, invert
@@ -23,6 +22,8 @@ class DepthView:
 
 def fuse(views: Iterable[DepthView], low: Array, high: Array) -> Array:
     """One point per occupied voxel between the world corners `low` and `high`, in a repeatable order."""
+    import open3d  # here, so that what only draws pictures does not load it
+
     cloud = open3d.geometry.PointCloud()
     for view in views:
         height, width = view.depth.shape

@@ -30,6 +30,29 @@ def look_at(target: Array, distance: float, azimuth: float, elevation: float) ->
     return camera
 
 
+class Canvas:
+    """An OpenGL context that holds a model's assets."""
+
+    def __init__(self, model: Any) -> None:
+        model.vis.global_.offwidth = model.vis.global_.offheight = MAX_SIZE
+        try:
+            self._gl = mujoco.GLContext(MAX_SIZE, MAX_SIZE)
+        except (AttributeError, ImportError, RuntimeError) as error:
+            raise SetupError(f"OpenGL did not start ({error}). Run `make setup`, or set MUJOCO_GL=osmesa.") from error
+        self._gl.make_current()
+        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        atexit.register(weakref.finalize(self, _free, self._gl, self._context))  # before EGL shuts down
+
+    def draw(self, scene: Any, width: int, height: int, with_depth: bool = False) -> tuple[Image, NDArray[np.float32]]:
+        viewport = mujoco.MjrRect(0, 0, width, height)
+        colours, depth = np.empty((height, width, 3), np.uint8), np.empty((height, width), np.float32)
+        self._gl.make_current()
+        mujoco.mjr_render(viewport, scene, self._context)
+        mujoco.mjr_readPixels(colours, depth if with_depth else None, viewport, self._context)
+        return colours[::-1].copy(), depth[::-1]
+
+
 class Cameras:
     """Draws a simulator's current state, with light assets unless `fine`."""
 
@@ -44,18 +67,10 @@ class Cameras:
         self._scene = mujoco.MjvScene(model, model.ngeom)
         for flag in ("SHADOW", "REFLECTION", "SKYBOX"):
             self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{flag}")] = False
-        model.vis.global_.offwidth = model.vis.global_.offheight = MAX_SIZE
         model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
         model.light_specular[:] = model.vis.headlight.specular[:] = 0  # or a black surface would show highlights
-        try:
-            self._gl = mujoco.GLContext(MAX_SIZE, MAX_SIZE)
-        except (AttributeError, ImportError, RuntimeError) as error:
-            raise SetupError(f"OpenGL did not start ({error}). Run `make setup`, or set MUJOCO_GL=osmesa.") from error
-        self._gl.make_current()
         with reduced(model, *(_FINE_DETAIL if fine else _LIGHT_DETAIL)):
-            self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        atexit.register(weakref.finalize(self, _free, self._gl, self._context))  # before EGL shuts down
+            self._canvas = Canvas(model)
 
     def picture(self, camera: Any, width: int, height: int) -> Image:
         return self._draw(camera, width, height, self._visual, np.zeros_like(self._visual))[0]
@@ -93,12 +108,7 @@ class Cameras:
             )
         finally:
             model.geom_group[:], model.geom_matid[:], model.geom_rgba[:] = looks
-        viewport = mujoco.MjrRect(0, 0, width, height)
-        colours, depth = np.empty((height, width, 3), np.uint8), np.empty((height, width), np.float32)
-        self._gl.make_current()
-        mujoco.mjr_render(viewport, self._scene, self._context)
-        mujoco.mjr_readPixels(colours, depth if with_depth else None, viewport, self._context)
-        return colours[::-1].copy(), depth[::-1]
+        return self._canvas.draw(self._scene, width, height, with_depth)
 
 
 def _free(gl: Any, context: Any) -> None:

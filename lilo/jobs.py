@@ -1,0 +1,62 @@
+"""What a worker is asked to do. Each job imports only what its kind of policy needs."""
+
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from lilo.interrupts import TimeUp, time_limit
+from lilo.options import Options
+from lilo.provenance import policy_hash, versions
+from lilo.records import Episode, Trajectory, Trial, Unscored
+from orchestrator.events import Listener
+from robots.interface import SetupError
+from skills.kinds import Skill
+
+
+def check(options: Options, skills: Iterable[Skill]) -> tuple[str | None, dict[str, str]]:
+    """Refuse a policy or a planner that cannot be used. Returns the policy's hash and the software's versions."""
+    policy: Any = options.policy
+    if options.whole_task:
+        from lilo.whole_task import load_task_policy
+
+        load_task_policy(policy)
+    else:
+        from lilo.planners import load_planner
+        from lilo.policies import check_policy
+
+        if not options.symbolic:
+            load_planner(options)
+        check_policy(policy, skills)
+    return policy_hash(policy), versions()
+
+
+def play(
+    trial: Trial, listeners: Sequence[Listener] = (), should_stop: Callable[[], bool] = lambda: False
+) -> tuple[Episode, Trajectory]:
+    """If `should_stop` turns true, the episode ends after that step with what it has achieved."""
+    policy: Any = trial.options.policy
+    if trial.options.whole_task:
+        from lilo.whole_task import load_task_policy, play_whole
+
+        return play_whole(trial, load_task_policy(policy), listeners, should_stop)
+    from lilo import episode
+    from lilo.planning import planned
+    from lilo.policies import load_policy
+
+    return episode.play(trial if trial.planning else planned(trial), *load_policy(policy), listeners, should_stop)
+
+
+def score(
+    trial: Trial, timeout: float, expected: dict[str, str], expendable: bool
+) -> tuple[Episode | Unscored, Trajectory | None]:
+    """An episode, or the error that ended it. Only a machine that cannot run any episode raises."""
+    if others := [name for name in expected if versions()[name] != expected[name]]:
+        raise SetupError(f"The workers have different versions of {', '.join(others)}. Install the same on each node.")
+    try:
+        with time_limit(timeout, expendable):
+            return play(trial)
+    except SetupError:
+        raise
+    except (Exception, SystemExit, TimeUp) as error:
+        message = " ".join(f"{type(error).__name__}: {error}".split())[:500]
+        return Unscored(**dict(trial.label), error=message, traceback=traceback.format_exc()[-4000:]), None
