@@ -80,7 +80,7 @@ def prepare(name: str, task: Task, order: str | None, instruction: str | None, o
             or not " ".join(instruction.split()).isprintable()
         ):
             raise InputError(f"Give an instruction of 1 to {MAX_INSTRUCTION} printable characters.")
-        task = task.model_copy(update={"instruction": instruction, "goal": [], "orders": {}})
+        task = task.model_copy(update={"instruction": instruction, "goal": [], "orders": {}, "instructions": {}})
     if order is not None:
         raise InputError("A language planner chooses the order itself. Leave out --order.")
     from lilo.planning import planned

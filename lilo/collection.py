@@ -49,7 +49,9 @@ class Shard:
         return self.folder / f"seed{self.seed}-rounds{self.rounds}-{self.index:04}.safetensors"
 
 
-def collect(folder: Path, shards: int, rounds: int, seed: int, workers: int | None, ray: str | None = None) -> Iterator[Path]:
+def collect(
+    folder: Path, shards: int, rounds: int, seed: int, workers: int | None, ray: str | None = None
+) -> Iterator[Path]:
     """Record the shards that `folder` lacks. Yields each shard's file once it exists."""
     wanted = [Shard(folder, seed, index, rounds) for index in range(shards)]
     yield from (shard.path for shard in wanted if shard.path.exists())

@@ -146,4 +146,5 @@ def _difference(old: Any, new: Any, place: str = "") -> str | None:
     if isinstance(old, dict) and isinstance(new, dict):
         key = next(key for key in old | new if old.get(key, ...) != new.get(key, ...))
         return _difference(old.get(key, "absent"), new.get(key, "absent"), f"{place}.{key}")
-    return f"{place[1:]} was {old!s:.40}, and is now {new!s:.40}"
+    was, now = ("given" if isinstance(each, dict) else f"{each!s:.40}" for each in (old, new))
+    return f"{place[1:]} was {was}, and is now {now}"

@@ -39,7 +39,7 @@ class Workers:
 
     def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Future[Result]]]:
         """Each job as it ends. One that has lost its worker `TRIES` times ends with `WorkerDied`."""
-        waiting, running = deque((job, 1) for job in jobs), {}
+        waiting, running = deque((job, 1) for job in jobs), dict[Future[Result], tuple[Job, int]]()
         while waiting or running:
             while waiting and len(running) < self.window:
                 entry = waiting.popleft()

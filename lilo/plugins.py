@@ -10,6 +10,8 @@ from lilo.errors import InputError, unknown
 from skills.builtin import KINDS, Kinds
 from skills.kinds import SkillKind
 
+MAX_IMAGE_SIZE = 640
+
 
 def is_reference(name: str) -> bool:
     module, _, attribute = name.partition(":")
@@ -33,6 +35,13 @@ def import_object(name: str) -> Any:
     if isinstance(found, type) and issubclass(found, SkillKind):
         raise InputError(f"{name} is a class. Name an instance, such as `{attribute}('verb', 'predicate')`.")
     return found() if isinstance(found, type) else found
+
+
+def check_actor(policy: Any) -> Any:
+    size = getattr(policy, "image_size", None)
+    if not callable(getattr(policy, "act", None)) or not isinstance(size, int) or not 0 <= size <= MAX_IMAGE_SIZE:
+        raise InputError(f"A policy needs a method `act(observation)` and an `image_size` from 0 to {MAX_IMAGE_SIZE}.")
+    return policy
 
 
 def load_kinds(own: Iterable[str | SkillKind]) -> Kinds:

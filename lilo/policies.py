@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lilo.errors import InputError, unknown
-from lilo.plugins import import_object, is_reference
+from lilo.plugins import MAX_IMAGE_SIZE, check_actor, import_object, is_reference
 from lilo.provenance import SHIPPED, checkpoint_of
 from lilo.retrieval import PoolGuide
 from perception.poses import Array
@@ -23,8 +23,6 @@ from stella.states import pack_state
 
 if TYPE_CHECKING:
     from stella.inference import Stella
-
-MAX_IMAGE_SIZE = 640
 
 
 def state_row(gripper: GripperState) -> np.ndarray:
@@ -49,9 +47,7 @@ def load_policy(policy: str | Policy) -> tuple[Guide, Policy]:
     """A policy, with the guide that finds its approach poses and demonstrations."""
     if isinstance(policy, str):
         return _load_named(policy)
-    size = getattr(policy, "image_size", None)
-    if not callable(getattr(policy, "act", None)) or not isinstance(size, int) or not 0 <= size <= MAX_IMAGE_SIZE:
-        raise InputError(f"A policy needs a method `act(observation)` and an `image_size` from 0 to {MAX_IMAGE_SIZE}.")
+    check_actor(policy)
     return _shipped_guide(), policy
 
 

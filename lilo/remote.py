@@ -9,10 +9,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 from pydantic import BaseModel, Field
-from websockets import InvalidStatus, WebSocketException
+from websockets import InvalidStatus, State, WebSocketException
 from websockets.sync.client import connect
 
-from lilo.policies import MAX_IMAGE_SIZE, state_row
+from lilo.plugins import MAX_IMAGE_SIZE
+from lilo.policies import state_row
+from lilo.task_policy import TaskObservation
 from perception.poses import Array
 from skills.policy import CHUNK, Observation
 from stella import wire
@@ -30,6 +32,7 @@ class Preset(BaseModel, frozen=True, extra="forbid"):
     size: int | None = Field(None, ge=1, le=MAX_IMAGE_SIZE)  # of a picture
     steps: int = Field(CHUNK, ge=1, le=CHUNK)  # actions that run from each answer
     timeout: float = Field(60, gt=0)
+    full_fidelity: bool = False  # stock LIBERO's pictures
     # openpi. An empty key is not sent.
     scene_key: str = wire.VIEW_KEYS["scene"]
     wrist_key: str = wire.VIEW_KEYS["wrist"]
@@ -50,23 +53,12 @@ class RemotePolicy:
             parts = urlsplit(url)
             self._preset = preset = Preset.model_validate(dict(parse_qsl(parts.query, keep_blank_values=True)))
             self._name = f"The policy server at {parts.hostname}:{parts.port or 'its default port'}"
+        self._address = parts._replace(query="").geturl()
         self._statistics = preset.statistics and read_statistics(preset.statistics, one_is_open=True)
-        key = os.environ.get(wire.KEY_VARIABLE, "").strip()
-        if not (key.isascii() and key.isprintable()):
-            raise StellaError(f"{wire.KEY_VARIABLE} holds a character that no key has. Set it again.")
-        with self._talking():
-            self._connection = connect(
-                parts._replace(query="").geturl(),
-                additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
-                compression=None,
-                max_size=wire.MAX_MESSAGE_BYTES,
-                ping_interval=None,  # a server may be too busy to answer
-                logger=wire.QUIET,
-            ).__enter__()
-        metadata = self._receive()
+        metadata = self._connect()
         self._ours = metadata.get("server") == "lilo"
         usual = max(metadata["image_size"]) if self._ours else {"openpi": 224, "stellavla": 256}[preset.preset]
-        self.image_size = preset.size or usual
+        self.image_size, self.full_fidelity = preset.size or usual, preset.full_fidelity
 
     def act(self, observation: Observation) -> Array:
         assert observation.image is not None
@@ -106,7 +98,25 @@ class RemotePolicy:
             raise ValueError("its actions are normalised: add &statistics=PATH, its dataset_statistics.json")
         return unnormalise(np.asarray(reply["data"]["normalized_actions"])[0], self._statistics, binary_gripper=True)
 
+    def _connect(self) -> dict[str, Any]:
+        """Returns the server's metadata."""
+        key = os.environ.get(wire.KEY_VARIABLE, "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise StellaError(f"{wire.KEY_VARIABLE} holds a character that no key has. Set it again.")
+        with self._talking():
+            self._connection = connect(
+                self._address,
+                additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
+                compression=None,
+                max_size=wire.MAX_MESSAGE_BYTES,
+                ping_interval=None,  # a server may be too busy to answer
+                logger=wire.QUIET,
+            ).__enter__()
+        return self._receive()
+
     def _exchange(self, request: dict[str, Any]) -> dict[str, Any]:
+        if self._connection.state is not State.OPEN:  # an earlier episode's fault
+            self._connect()
         with self._talking():
             self._connection.send(wire.pack(request))
         return self._receive()
@@ -119,6 +129,7 @@ class RemotePolicy:
                 self._connection.close_socket()  # or a late answer would be taken for the next one
                 raise
         if isinstance(frame, str):
+            self._connection.close_socket()
             raise self._refusal(frame)
         return wire.unpack(frame)
 
@@ -137,3 +148,18 @@ class RemotePolicy:
             raise StellaError(f"{self._name} did not answer in time. Add ?timeout=SECONDS to the address.") from None
         except (OSError, WebSocketException):
             raise StellaError(f"{self._name} cannot be reached, or hung up. Check that it is running.") from None
+
+
+class RemoteTaskPolicy(RemotePolicy):
+    """A whole-task policy. It is sent what openpi's LIBERO example sends, whose pictures are mirrored."""
+
+    def act(self, observation: TaskObservation) -> Array:  # type: ignore[override]
+        preset = self._preset
+        if preset.preset != "openpi":
+            raise StellaError("A whole-task policy's server must speak openpi's protocol. Leave out the preset.")
+        views = {preset.scene_key: observation.image, preset.wrist_key: observation.wrist_image}
+        request: dict[str, Any] = {key: np.fliplr(image) for key, image in views.items() if image is not None}
+        request |= {preset.state_key: observation.state, preset.prompt_key: observation.instruction}
+        with reading("the policy server's answer", "Check the keys in the address."):
+            reply = self._exchange({key: value for key, value in request.items() if key})
+            return np.asarray(reply["actions"])[: preset.steps]

@@ -86,6 +86,7 @@ class Task(_Strict):
     start: Annotated[list[Words], Field(max_length=MAX_OBJECTS)] = []
     goal: Annotated[list[Words], Field(max_length=MAX_SKILLS)] = []
     orders: Annotated[dict[Name, Annotated[list[Words], Field(max_length=MAX_SKILLS)]], Field(max_length=100)] = {}
+    instructions: dict[Name, Annotated[str, Field(max_length=2000)]] = {}  # by order, for a whole-task policy
     initial_states: str | None = None  # the stock LIBERO task whose stored states episodes start from
 
     @model_validator(mode="after")
@@ -106,6 +107,8 @@ class Task(_Strict):
             predicate, *names = text.split() or [""]
             kind = _JOINT_KINDS[choose("starting state", predicate, _JOINT_KINDS)]
             choose(f"thing to start {predicate}", " ".join(names), kind.subjects(self.layout), parts)
+        for name in self.instructions:
+            choose("order", name, self.orders)
         for name in RESERVED_ORDERS:
             if name in self.orders:
                 raise InputError(f"An order cannot be called {name!r}, which --orders uses. Rename it.")

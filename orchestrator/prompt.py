@@ -15,18 +15,18 @@ _SYSTEM = """You plan for a robot arm. Answer in JSON.
 A place step includes picking the object up. A drawer or door must be open before anything goes in or out.
 Left, right, front and back are as seen by someone who faces the robot."""
 
-_EXAMPLE_SCENE = """Things:
+_EXAMPLE_SCENE = """Skills:
+place_in OBJECT locker_1_upper_region|locker_1_lower_region
+place_on OBJECT table|board_1
+open|close locker_1_upper_region|locker_1_lower_region
+turn_on|turn_off lamp_1
+Things:
 apple_1: apple (left)
 apple_2: apple (right, next to the lamp)
 spoon_1: spoon (front, on the board)
 lamp_1: lamp (right)
 board_1: board (front)
 locker_1: locker (back)
-Skills:
-place_in OBJECT locker_1_upper_region|locker_1_lower_region
-place_on OBJECT table|board_1
-open|close locker_1_upper_region|locker_1_lower_region
-turn_on|turn_off lamp_1
 Now: nothing is open"""
 _EXAMPLES = {
     "take the apple next to the lamp and set it on the board": (
@@ -96,4 +96,4 @@ def _scene(request: Request) -> list[str]:
         for verbs, *arguments in _forms(request)
     ]
     joints = [" ".join(fact) for fact in request.state.facts if len(fact) == 2]
-    return ["Things:", *things, "Skills:", *skills, f"Now: {', '.join(joints) or 'nothing is open'}"]
+    return ["Skills:", *skills, "Things:", *things, f"Now: {', '.join(joints) or 'nothing is open'}"]

@@ -1,5 +1,8 @@
 version: 1
-instruction: put both the cream cheese box and the butter in the basket
+instruction: &original put both the cream cheese box and the butter in the basket
+instructions:
+  original: *original
+  reorder-1: put the butter in the basket and then put the cream cheese box in the basket
 arena: living_room
 objects:
   alphabet_soup_1: {x: [-0.125, -0.075], y: [-0.175, -0.125]}

@@ -1,5 +1,8 @@
 version: 1
-instruction: put the white mug on the plate and put the chocolate pudding to the right of the plate
+instruction: &original put the white mug on the plate and put the chocolate pudding to the right of the plate
+instructions:
+  original: *original
+  reorder-1: put the chocolate pudding to the right of the plate and then put the white mug on the plate
 arena: living_room
 objects:
   plate_1: {x: [0.125, 0.175], y: [-0.075, -0.025]}

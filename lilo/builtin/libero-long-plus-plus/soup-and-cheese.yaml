@@ -1,5 +1,8 @@
 version: 1
-instruction: put both the alphabet soup and the cream cheese box in the basket
+instruction: &original put both the alphabet soup and the cream cheese box in the basket
+instructions:
+  original: *original
+  reorder-1: put the cream cheese box in the basket and then put the alphabet soup in the basket
 arena: living_room
 objects:
   alphabet_soup_1: {x: [0.025, 0.075], y: [-0.125, -0.075]}

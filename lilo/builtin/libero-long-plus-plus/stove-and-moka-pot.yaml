@@ -1,5 +1,8 @@
 version: 1
-instruction: turn on the stove and put the moka pot on it
+instruction: &original turn on the stove and put the moka pot on it
+instructions:
+  original: *original
+  reorder-1: put the moka pot on the stove and then turn on the stove
 arena: kitchen
 objects:
   flat_stove_1: {x: [-0.21, -0.19], y: [0.19, 0.21]}

@@ -1,5 +1,8 @@
 version: 1
-instruction: put the white mug on the left plate and put the yellow and white mug on the right plate
+instruction: &original put the white mug on the left plate and put the yellow and white mug on the right plate
+instructions:
+  original: *original
+  reorder-1: put the yellow and white mug on the right plate and then put the white mug on the left plate
 arena: living_room
 objects:
   plate_1: {x: [-0.025, 0.025], y: [-0.325, -0.275]}
