@@ -60,7 +60,9 @@ _PLAIN = (
     "alphabet_soup bbq_sauce black_book cookies ketchup macaroni_and_cheese milk "
     "moka_pot orange_juice popcorn salad_dressing tomato_sauce wine_bottle yellow_book"
 )
-CATEGORIES = {name: Category(name.replace("_", " ")) for name in _PLAIN.split()} | {
+_SCENERY = ("basin_faucet", "faucet", "rack", "slide_cabinet", "window")  # LIBERO has no region or state for these
+CATEGORIES = {
+    **{name: Category(name.replace("_", " "), fixture=name in _SCENERY) for name in (*_PLAIN.split(), *_SCENERY)},
     "akita_black_bowl": _support("black bowl"),
     "basket": Category("basket", {"contain_region": _part(place_in="in the basket")}, symmetry={"contain_region": 4}),
     "bowl_drainer": Category(
@@ -101,7 +103,6 @@ CATEGORIES = {name: Category(name.replace("_", " ")) for name in _PLAIN.split()}
     "new_salad_dressing": Category("salad dressing bottle"),
     "plate": _support("plate", flat=True),
     "porcelain_mug": Category("white mug"),
-    "rack": Category("rack", fixture=True),
     "red_coffee_mug": Category("red mug"),
     "short_cabinet": Category("short cabinet", _drawers("short cabinet"), fixture=True),
     "short_fridge": Category(

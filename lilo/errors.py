@@ -1,7 +1,7 @@
 """Errors for what users type."""
 
 from collections.abc import Collection
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 
 
 class InputError(ValueError):
@@ -13,8 +13,9 @@ def unknown(what: str, name: str, valid: Collection[str], known: Collection[str]
     problem = f"{name!r} cannot be the {what}" if name in known else f"Unknown {what} {name!r}"
     if not valid:
         return InputError(f"{problem}; there are none to choose from here.")
-    nearest = get_close_matches(name[:100].lower(), valid, n=5 if len(valid) <= 5 else 3, cutoff=0)
-    return InputError(f"{problem}. Nearest valid names: {', '.join(nearest)}.")
+    typed = name[:100].lower()
+    nearest = sorted(valid, key=lambda other: (-SequenceMatcher(None, other.lower(), typed).ratio(), other))
+    return InputError(f"{problem}. Nearest valid names: {', '.join(nearest if len(nearest) <= 5 else nearest[:3])}.")
 
 
 def choose(what: str, name: str, valid: Collection[str], known: Collection[str] = ()) -> str:

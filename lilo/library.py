@@ -17,6 +17,7 @@ from skills.builtin import KINDS, Kinds
 MAX_FILE_BYTES = 128 * 1024
 _REMEDIES = {  # by pydantic's type of error, where its own words are Python's and not YAML's
     "missing": "It is missing. Add it.",
+    "literal_error": "This lilo reads only version 1. Write `version: 1`.",
     "tuple_type": "Give a range, as in [0.1, 0.2].",
     "list_type": "Give a list, with `- ` before each line.",
     "dict_type": "Give lines of `name: value`.",

@@ -1,8 +1,10 @@
 import pytest
 
+import lilo
 from lilo import InputError
 from lilo.catalog import CATEGORIES
 from lilo.library import find_tasks, read_task
+from lilo.world import world_for
 from robots.libero import stock
 
 
@@ -18,9 +20,10 @@ def test_the_benchmark_has_its_21_configurations():
 
 
 def test_the_catalog_describes_liberos_objects():
-    get_object_fn = stock.import_libero().objects.get_object_fn
+    theirs = stock.import_libero().objects.get_object_dict()
+    assert theirs.keys() - CATEGORIES == {"cherries", "corn", "mayo", "target_zone"}  # none of which has a mesh
     for name, category in CATEGORIES.items():
-        sites = get_object_fn(name)(name="x").sites
+        sites = theirs[name](name="x").sites
         assert all(f"x_{suffix}" in sites for suffix in category.parts if suffix), name
 
 
@@ -60,7 +63,7 @@ def test_the_catalog_describes_liberos_objects():
         ("orders:", "goal: [on butter_1 plate_1]\norders:", "does not reach `on butter_1 plate_1`"),
         ("orders:", "goal: on butter_1 plate_1\norders:", "goal: Give a list"),
         ("orders:", "start: [open basket_1]\norders:", "'basket_1' cannot be the thing to start open"),
-        ("version: 1", "version: 2", "version: Input should be 1"),
+        ("version: 1", "version: 2", "reads only version 1"),
         ("  butter_1:", "\tbutter_1:", "line 5"),
         ("arena: kitchen", "arena: " + "[" * 600, "nested too deeply"),
         ("arena: kitchen", "#" * 200_000, "over the limit"),
@@ -91,6 +94,20 @@ def task_of(tmp_path):
         return read_task(tmp_path / "task.yaml")
 
     return read
+
+
+def test_an_arena_and_fixtures_that_no_stock_task_uses_are_built_and_worked_in(task_of, tmp_path):
+    unused = "basin_faucet dining_set_group faucet rack short_cabinet short_fridge slide_cabinet window wooden_shelf"
+    objects = [
+        f"{name}_1: {{x: [0.5, 0.5], y: [{i / 5 - 0.8}, {i / 5 - 0.8}]}}" for i, name in enumerate(unused.split())
+    ]
+    objects += ["bowl_drainer_1: {x: [0, 0], y: [0.3, 0.3]}", "white_storage_box_1: {x: [0, 0], y: [-0.3, -0.3]}"]
+    objects += ["butter_1: {on: white_storage_box_1_top_side}"]
+    task = task_of(", ".join(objects), "in butter_1 bowl_drainer_1_right_region", "coffee_table")
+    assert lilo.run(tmp_path / "task.yaml", policy="teacher").strict_success
+    scene = world_for(task)[1].scene()
+    assert task.layout.parts.keys() == scene.bodies.keys() | scene.regions.keys()
+    assert task.layout.serving("open").keys() == scene.joints.keys()
 
 
 def test_a_start_that_libero_cannot_lay_out_is_refused(task_of):

@@ -1,5 +1,3 @@
-from contextlib import suppress
-
 import numpy as np
 import pytest
 
@@ -64,8 +62,7 @@ def test_a_search_gets_round_a_post_and_repeats_itself(kitchen):
     planner.observe(post, NO_BOXES)
     start, goal = (planner.posture_for(shifted(pose, [0, y, -0.05])[None])[0] for y in (-0.3, 0.3))
     path = planner.path(start, goal, seed=7)
-    with suppress(AttemptFailed):  # another search in between, whatever it finds
-        planner.path(goal, start, seed=8)
+    planner.path(goal, start, seed=8)
     assert np.array_equal(planner.path(start, goal, seed=7), path)
     poses = np.array([planner.gripper_pose(joints) for joints in path])
     assert clearance(simulator.arm.hand.shape(0.08), poses, make_boxes(post, 0)).min() > 0.005
