@@ -45,7 +45,7 @@ def place_ways(skill: Skill, situation: Situation, rng: np.random.Generator) -> 
 
 
 def foresee(bay: Bay, grasps: Pose, hand: Hand, rng: np.random.Generator) -> tuple[Array, Pose]:
-    """For each grasp, the cost of the best place that it allows, and the gripper's poses (n, 5, 4, 4) in the best few."""
+    """For each grasp, the cost of the best place that it allows, and its poses (n, 5, 4, 4) in the best few."""
     spots = bay.spots(rng)
     best = np.argsort(spots.costs + rng.uniform(0, 4, len(spots.costs)), kind="stable")[:_SPOTS_FORESEEN]
     if not len(best):
