@@ -3,7 +3,6 @@
 import asyncio
 import os
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -70,10 +69,8 @@ def inspect_pool(
     chosen = pool.retrieve(find) if find else list(pool)
     if not chosen:
         raise InputError(f"No demonstration in {folder} is close enough. Add one with `lilo annotate`.")
-    listing, counts = (
-        table("instruction", "source", "demonstrations"),
-        Counter((d.instruction, d.source) for d in chosen),
-    )
+    listing = table("instruction", "source", "demonstrations")
+    counts = Counter((each.instruction, each.source) for each in chosen)
     for row, count in sorted(counts.items()):
         listing.add_row(*row, str(count))
     console.print(listing)
@@ -155,8 +152,12 @@ def serve(
         except ImportError:
             raise InputError('This protocol needs vla-eval. In the checkout, run: pip install ".[vla-eval]"') from None
         server = HarnessServer(stella, demonstrations, max_batch)
-    with suppress(KeyboardInterrupt):
+    try:
         asyncio.run(server.run(host, port, lambda port: _say(f"Serving {folder} at ws://{host}:{port}")))
+    except* OSError:
+        raise InputError(f"Cannot listen on {host}:{port}. Choose another --port or --host.") from None
+    except* KeyboardInterrupt:
+        _say("Stopped.")
 
 
 @app.command("import-stellavla")

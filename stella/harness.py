@@ -30,11 +30,8 @@ class HarnessServer(PredictModelServer):
         warm_up(stella, pool)
 
     async def run(self, host: str, port: int, ready: Callable[[int], None]) -> None:
-        try:
-            async with anyio.create_task_group() as tasks:
-                ready(await tasks.start(serve_async, self, host, port))
-        except* OSError as errors:
-            raise StellaError(f"Cannot listen on port {port}. Choose another --port or --host.") from errors
+        async with anyio.create_task_group() as tasks:
+            ready(await tasks.start(serve_async, self, host, port))
 
     async def on_observation(self, obs: Any, ctx: Any) -> None:
         self._parse(obs)  # a faulty one is refused before it can fail a batch

@@ -153,10 +153,8 @@ def test_offsets_and_targets_do_not_depend_on_the_frames_yaw(lessons):
 
     def spun(part):
         states = part.states.copy()
-        states[:, :3], states[:, 3:6] = (
-            spin.apply(states[:, :3]),
-            (spin * Rotation.from_rotvec(states[:, 3:6])).as_rotvec(),
-        )
+        states[:, :3] = spin.apply(states[:, :3])
+        states[:, 3:6] = (spin * Rotation.from_rotvec(states[:, 3:6])).as_rotvec()
         return replace(part, states=states)
 
     turned = live_features(spun(take).states, spun(demonstration), 10, 0)
