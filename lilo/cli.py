@@ -12,7 +12,9 @@ from lilo.commands import PolicyOption, RayOption, SeedOption, WorkersOption
 from lilo.display import console, progress_bar, table
 from lilo.errors import InputError, choose, unknown
 from lilo.library import BUILT_IN, SUITES, find_tasks
+from lilo.options import Options
 from lilo.orders import one_order
+from lilo.provenance import OWN_POOL
 from robots.interface import SetupError
 from skills.policy import PolicyError
 from stella.errors import StellaError
@@ -59,6 +61,26 @@ def collect(
 
     recorded = collection.collect(out, shards, rounds, seed, workers, ray)
     console.print(f"Shards in {out}: {len(list(progress_bar(recorded, shards, 'shards')))}", soft_wrap=True)
+
+
+@app.command()
+def teach(
+    task: Annotated[str, Argument(help="A task whose scene has the new object or skill.")],
+    steps: Annotated[
+        list[str] | None, Argument(help='Its steps to record, such as "pick cookies_1".', show_default="those missing")
+    ] = None,
+    policy: PolicyOption = "stella",
+    skills: Annotated[list[str] | None, Option("--skill", help="A kind of skill of your own.")] = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Add one demonstration of each new step to ./lilo-pool. Runs from this folder use it, with no training."""
+    from lilo import teaching
+
+    taught = teaching.teach(task, steps or [], Options(policy=policy, skills=skills or (), seed=seed))
+    for demonstration in taught:
+        console.print(f"Added to {OWN_POOL}: {demonstration.instruction}")
+    if not taught:
+        console.print("The policy has a demonstration for every step. To add another, name the step.")
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""Recording the teacher: for each way to do a skill, one clean demonstration and a few disturbed takes."""
+"""Training data: for each of many ways to do a skill, one clean demonstration and a few disturbed takes."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,31 +10,23 @@ import numpy as np
 from lilo.drills import make_drill, random_layout, toppled
 from lilo.episode import world_for
 from lilo.parallel import open_workers
-from lilo.policies import state_row
-from perception.poses import UP, invert, make_pose, turn
-from robots.libero.cameras import WRIST
+from lilo.recording import Recorder
+from perception.poses import UP, make_pose, turn
 from robots.libero.oracle import Oracle
 from robots.libero.simulator import Simulator
 from skills.executor import Executor
-from skills.failures import AttemptFailed, Cause
-from skills.interaction import MAX_STEPS, to_world
+from skills.failures import AttemptFailed
 from skills.kinds import Skill
 from skills.planning import MAX_RAISE
-from skills.policy import CHUNK, Observation
 from skills.servo import pose_error, servo
 from skills.situation import Situation
 from skills.teacher.expert import Teacher
 from skills.ways import Way
-from stella.annotation import structure
-from stella.demonstration import Demonstration, Lesson, Take
+from stella.demonstration import Lesson
 from stella.lessons import write_lessons
-from stella.pictures import film, mujoco_projection
-from stella.segments import name_segments
 
-IMAGE_SIZE = 64
 _TAKES = 2
 _LAYOUTS = 5  # the most that are tried for each one wanted
-_DISTURBANCE_RATE = 0.06  # per step
 
 
 @dataclass(frozen=True)
@@ -76,9 +68,9 @@ def record_shard(shard: Shard) -> list[Lesson]:
             if rng.random() < drill.toppled:
                 simulator.put(exercise[0].subject, toppled(perception.scene().bodies[exercise[0].subject], rng))
                 simulator.settle()
-            recorder = _Recorder(simulator, perception, seed)
+            practice = _Practice(simulator, perception, seed)
             with suppress(AttemptFailed):  # a random layout need not be workable
-                lessons += [recorder.lesson(skill, exercise[later:]) for later, skill in enumerate(exercise, 1)]
+                lessons += [practice.lesson(skill, exercise[later:]) for later, skill in enumerate(exercise, 1)]
                 done += 1
             if done == shard.rounds:
                 break
@@ -96,7 +88,7 @@ class _VariedTeacher(Teacher):
         return offered
 
 
-class _Recorder:
+class _Practice:
     def __init__(self, simulator: Simulator, perception: Oracle, seed: int) -> None:
         self._simulator, self._perception, self._rng = simulator, perception, np.random.default_rng([seed, 1])
         self._teacher = _VariedTeacher()
@@ -106,14 +98,14 @@ class _Recorder:
         """Leaves the scene as the clean demonstration did."""
         self._executor.reach(skill, upcoming)
         way, start = self._executor.way, self._executor.look()
-        self._visible, rewind = skill.bodies(start.scene), self._simulator.checkpoint()
-        demonstration = self._demonstrate(skill, way, start)
+        recorder, rewind = Recorder(self._simulator, self._perception, skill, way, start), self._simulator.checkpoint()
+        demonstration = replace(recorder.demonstration(), cost=self._teacher.costs[way.demonstration])
         self._executor.verify(skill)
         resume, takes = self._simulator.checkpoint(), []
         for _ in range(_TAKES):
             rewind()
             self._wander(way)
-            take = self._take(skill, way, demonstration)
+            take = recorder.take(demonstration, self._rng)
             try:
                 self._executor.verify(skill)
             except AttemptFailed:
@@ -121,38 +113,6 @@ class _Recorder:
             takes.append(take)
         resume()
         return Lesson(demonstration, takes)
-
-    def _observe(self, skill: Skill, way: Way, step: int) -> Observation:
-        gripper = self._simulator.gripper().relative_to(way.reference)
-        return Observation(None, gripper, skill.instruction, way.demonstration, step)
-
-    def _camera(self, way: Way) -> np.ndarray:
-        """The wrist view's projection of points in the reference frame."""
-        now, lens = self._simulator.data.camera(WRIST), self._simulator.model.camera(WRIST)
-        return (mujoco_projection(now.xpos, now.xmat.reshape(3, 3), lens.fovy[0]) @ way.reference).astype(np.float32)
-
-    def _demonstrate(self, skill: Skill, way: Way, start: Situation) -> Demonstration:
-        script, rows, images = way.demonstration, [], []
-        keyframes: list[int] = []
-        for step in range(MAX_STEPS):
-            observation = self._observe(skill, way, step)
-            action = self._teacher.act(observation)
-            if self._teacher.reached > len(keyframes):
-                keyframes.append(step)
-                images.append(self._perception.wrist_view(self._visible, IMAGE_SIZE))
-            rows.append((state_row(observation.gripper), script.grips[len(keyframes) - 1], self._camera(way)))
-            if len(keyframes) == len(script.grips):
-                break
-            self._simulator.step(to_world(action, way.reference)[0])
-        else:
-            raise AttemptFailed(Cause.NOT_VERIFIED)
-        states, grips, cameras = map(np.array, zip(*rows, strict=True))
-        segments = name_segments(states, grips, keyframes)
-        demonstration = structure(skill.instruction, states, grips, cameras, segments, images)
-        foot, moved = start.foot(skill.carried).tolist(), None
-        if body := start.scene.bodies.get(skill.subject):
-            moved = (invert(way.reference) @ [body.pose, self._simulator.pose(skill.subject)])[:, :3].astype(np.float32)
-        return replace(demonstration, foot=foot, moved=moved, cost=self._teacher.costs[script])
 
     def _wander(self, way: Way) -> None:
         """Move to a perturbed approach pose: up to 5 cm and 15 degrees off, or higher."""
@@ -165,26 +125,3 @@ class _Recorder:
         for _ in range(2 + int(np.linalg.norm(shift) / 0.01)):
             gripper = self._simulator.gripper()
             self._simulator.step(servo(pose_error(gripper.pose, target), gripper.velocity, way.demonstration.grips[0]))
-
-    def _take(self, skill: Skill, way: Way, demonstration: Demonstration) -> Take:
-        """The teacher, now and then pushed off its course, so that the data shows how to get back."""
-        rows, lingering, pushing = [], 0, 0
-        for step in range(MAX_STEPS):
-            observation = self._observe(skill, way, step)
-            action = self._teacher.act(observation)
-            if not pushing and self._rng.random() < _DISTURBANCE_RATE:
-                pushing = int(self._rng.integers(1, 3))
-                push = self._rng.normal(0, [0.4, 0.4, 0.3, 0.1, 0.1, 0.15])
-            if pushing:
-                action[0, :6] = (action[0, :6] + push).clip(-1, 1)
-            image = self._perception.wrist_view(self._visible, IMAGE_SIZE)
-            state, subtask = state_row(observation.gripper), min(self._teacher.reached, len(demonstration.subgoals)) - 1
-            rows.append(([image], state, action[0].astype(np.float32), not pushing, self._camera(way), subtask))
-            self._simulator.step(to_world(action, way.reference)[0])
-            pushing = max(0, pushing - 1)
-            lingering += self._teacher.reached == len(way.keyframes)
-            if lingering == CHUNK // 2:
-                break
-        views, states, actions, expert, cameras, subtasks = map(np.array, zip(*rows, strict=True))
-        labels = demonstration.subgoals, subtasks
-        return Take(skill.instruction, ["wrist"], *film(views), states, actions, expert, cameras, *labels)

@@ -16,7 +16,7 @@ from lilo.library import find_tasks
 from lilo.options import Options
 from lilo.orders import many_orders
 from lilo.parallel import WorkerDied, open_workers
-from lilo.provenance import SHIPPED, checkpoint_of, own_code
+from lilo.provenance import OWN_POOL, SHIPPED, checkpoint_of, own_code, taught_files
 from lilo.records import Episode, Trial, Unscored
 from lilo.sequences import PLANNED
 from lilo.summary import summarise
@@ -51,6 +51,7 @@ def evaluate(
     configurations, files = _configurations(tasks, str(orders), trials, settings), own_code(settings)
     if ray and (checkpoint := checkpoint_of(settings.policy)) and checkpoint != SHIPPED:
         sent, files = replace(settings, policy=_SENT), files | {_SENT: checkpoint}
+    files |= {OWN_POOL.name: OWN_POOL} if taught_files() else {}
     with ExitStack() as stack:
         pool = stack.enter_context(open_workers(workers, ray, isolate, files))
         skills = {str(skill): skill for trial in configurations for skill in trial.skills}

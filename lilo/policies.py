@@ -9,7 +9,7 @@ import numpy as np
 
 from lilo.errors import InputError, unknown
 from lilo.plugins import MAX_IMAGE_SIZE, check_actor, import_object, is_reference
-from lilo.provenance import SHIPPED, checkpoint_of
+from lilo.provenance import SHIPPED, checkpoint_of, taught_files
 from lilo.retrieval import PoolGuide
 from perception.poses import Array
 from robots.interface import GripperState
@@ -17,6 +17,7 @@ from skills.kinds import Skill
 from skills.policy import CHUNK, Observation, Policy
 from skills.teacher.expert import Teacher
 from skills.ways import Guide
+from stella.lessons import read_demonstrations
 from stella.pool import POOL_FOLDER, Pool
 from stella.query import Query
 from stella.states import pack_state
@@ -48,7 +49,7 @@ def load_policy(policy: str | Policy) -> tuple[Guide, Policy]:
     if isinstance(policy, str):
         return _load_named(policy)
     check_actor(policy)
-    return _shipped_guide(), policy
+    return _guide(SHIPPED, _stamp(SHIPPED), *taught_files()), policy
 
 
 def check_policy(policy: str | Policy, skills: Iterable[Skill]) -> None:
@@ -57,8 +58,8 @@ def check_policy(policy: str | Policy, skills: Iterable[Skill]) -> None:
     if isinstance(guide, PoolGuide):
         for skill in skills:
             if not guide.demonstrations(skill):
-                error = unknown("instruction", skill.instruction, guide.pool.instructions)
-                raise InputError(f"The policy has no demonstration for `{skill}`. {error} Or use --policy teacher.")
+                remedy = "Add one with `lilo teach TASK`, or use --policy teacher."
+                raise InputError(f"The policy has no demonstration for `{skill}`. {remedy}")
 
 
 def _load_named(name: str) -> tuple[Guide, Policy]:
@@ -68,13 +69,20 @@ def _load_named(name: str) -> tuple[Guide, Policy]:
     if name.startswith(("ws://", "wss://")):
         return load_policy(_connect(name))
     if folder := checkpoint_of(name):
-        return _load_checkpoint(folder.resolve(), tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir())))
+        checkpoint = folder.resolve(), _stamp(folder)
+        learned = _load_checkpoint(*checkpoint)
+        return _guide(*checkpoint, *taught_files()), learned
     return load_policy(_import_policy(name))
 
 
-@cache
-def _shipped_guide() -> Guide:
-    return PoolGuide(Pool.load(SHIPPED / POOL_FOLDER))
+def _stamp(folder: Path) -> tuple[int, ...]:
+    return tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir()))
+
+
+@lru_cache(maxsize=1)
+def _guide(folder: Path, _modified: tuple[int, ...], *taught: Path) -> Guide:
+    own = [each for file in taught for each in read_demonstrations(file)]
+    return PoolGuide(Pool([*Pool.load(folder / POOL_FOLDER), *own]))
 
 
 @cache
@@ -94,8 +102,7 @@ def _import_policy(name: str) -> Policy:
 
 
 @lru_cache(maxsize=1)
-def _load_checkpoint(folder: Path, _modified: tuple[int, ...]) -> tuple[Guide, Policy]:
+def _load_checkpoint(folder: Path, _modified: tuple[int, ...]) -> Policy:
     from stella.inference import Stella
 
-    policy = StellaPolicy(Stella.load(folder))
-    return PoolGuide(Pool.load(folder / POOL_FOLDER)), policy
+    return StellaPolicy(Stella.load(folder))

@@ -10,6 +10,7 @@ from lilo.options import Options
 from lilo.plugins import is_reference
 
 SHIPPED = Path(__file__).parent / "checkpoint"
+OWN_POOL = Path("lilo-pool")  # in the working folder: what `lilo teach` has added
 _PACKAGES = "lilo-stella hf-libero robosuite mujoco numpy scipy numba mplib open3d-cpu torch transformers"
 
 
@@ -26,13 +27,18 @@ def checkpoint_of(policy: object) -> Path | None:
     return folder if folder.is_dir() else None
 
 
+def taught_files() -> list[Path]:
+    return sorted(OWN_POOL.resolve().glob("[!.]*.safetensors"))
+
+
 def policy_hash(policy: object) -> str | None:
-    """SHA-256 over a checkpoint's files, or the file that defines a policy that has been loaded."""
+    """SHA-256 over a checkpoint's files, or the file that defines a policy that is loaded, and what was taught."""
     if folder := checkpoint_of(policy):
         files = sorted(filter(Path.is_file, folder.rglob("*")))
     else:
         module = sys.modules.get(_module_of(policy) or "")
         files = list(filter(Path.is_file, [Path(getattr(module, "__file__", None) or "")]))
+    files += [] if policy == "teacher" else taught_files()
     digest = hashlib.sha256()
     for path in files:
         with path.open("rb") as file:
