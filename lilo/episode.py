@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
+from lilo.ablations import ablated_executor
 from lilo.disturbances import Disturbed
 from lilo.planning import replanner
 from lilo.records import Episode, Trajectory, Trial
@@ -12,7 +13,6 @@ from lilo.world import start, stock_cameras, world_for
 from orchestrator.events import Event, Listener, Stage, StageStarted
 from orchestrator.machine import ABLATIONS, Orchestrator, Recovery
 from robots.libero.fidelity import FullFidelity
-from skills.executor import Executor
 from skills.policy import Policy
 from skills.ways import Guide
 
@@ -38,7 +38,7 @@ def play(
     if not (trial.planning and trial.planning.problem):
         with tape.running(should_stop):
             simulator.settle()
-            executor = Executor(robot, robot.perception, guide, policy, trial.seed)
+            executor = ablated_executor(options.ablate, robot, robot.perception, guide, policy, trial.seed)
             recovery = ABLATIONS.get(options.ablate or "", Recovery.FULL)
             heard = [scorer.on_event, tape.on_event, note_demonstration, robot.on_event, *listeners]
             orchestrator = Orchestrator(executor, task.layout, heard, recovery, options.kinds)

@@ -21,12 +21,14 @@ def check(options: Options, skills: Iterable[Skill]) -> tuple[str | None, dict[s
 
         load_task_policy(policy)
     else:
+        from lilo.ablations import ablated_policy
         from lilo.planners import load_planner
-        from lilo.policies import check_policy
+        from lilo.policies import check_policy, load_policy
 
         if not options.symbolic:
             load_planner(options)
         check_policy(policy, skills)
+        ablated_policy(options.ablate, *load_policy(policy), options.seed)
     return policy_hash(policy), versions()
 
 

@@ -17,7 +17,17 @@ from skills.policy import Policy
 SYMBOLIC = "symbolic"
 PERCEPTIONS = ["oracle"]
 DISTURBANCES = ["drop", "nudge", "undo", "pose-noise"]
-ABLATIONS = {"recovery": "one attempt only", "backtracking": "naive retries"}  # `lilo.episode` acts on each
+ABLATIONS = {  # `lilo.episode` acts on each
+    "recovery": "one attempt only",
+    "backtracking": "naive retries",
+    "reaching": "the policy starts where it is",
+    "masking": "every object stays in view",
+    "image": "a black wrist view",
+    "demo": "no demonstration",
+    "wrong-demo": "one of another skill",
+    "text-only": "a demonstration without pictures",
+    "image-only": "only its pictures",
+}
 MAX_REPLANS, MAX_STEPS = 10, 200_000
 
 

@@ -1,6 +1,7 @@
 """What `--policy` names: the teacher, a StellaVLA checkpoint, a server, or a user's own object."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ from skills.kinds import Skill
 from skills.policy import CHUNK, Observation, Policy
 from skills.teacher.expert import Teacher
 from skills.ways import Guide
+from stella.demonstration import Shown
 from stella.lessons import read_demonstrations
 from stella.pool import POOL_FOLDER, Pool
 from stella.query import Query
@@ -30,18 +32,25 @@ def state_row(gripper: GripperState) -> np.ndarray:
     return pack_state(gripper.pose, gripper.velocity, gripper.opening, gripper.commanded_opening)
 
 
+@dataclass(frozen=True)
 class StellaPolicy:
-    def __init__(self, model: "Stella") -> None:
-        config = model.config
-        if config.views != ["wrist"] or config.joints or max(config.image_size) > MAX_IMAGE_SIZE:
+    model: "Stella"
+    shown: Shown | None = None
+
+    def __post_init__(self) -> None:
+        config = self.model.config
+        if config.views != ["wrist"] or config.joints or self.image_size > MAX_IMAGE_SIZE:
             raise InputError("A skill's policy gets only the wrist view and the gripper's state. Use `lilo serve`.")
-        self._model, self.image_size = model, max(config.image_size)
+
+    @property
+    def image_size(self) -> int:
+        return max(self.model.config.image_size)
 
     def act(self, observation: Observation) -> Array:
         assert observation.image is not None
         state = state_row(observation.gripper)
-        query = Query([observation.image], state, observation.instruction, observation.demonstration)
-        return self._model.act(query)[:CHUNK]
+        query = Query([observation.image], state, observation.instruction, observation.demonstration, self.shown)
+        return self.model.act(query)[:CHUNK]
 
 
 def load_policy(policy: str | Policy) -> tuple[Guide, Policy]:

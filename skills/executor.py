@@ -59,8 +59,7 @@ class Executor:
         self._last_subject = skill.subject
         situation = replace(self._ready_for(skill), upcoming=upcoming)
         ways = rank(self._guide.ways(skill, situation, self._rng), skill, situation, self._tried[skill])
-        cloud = self._perception.cloud(without=skill.carried)
-        self.way = self._reacher.reach(ways, cloud, situation.in_hand(skill.carried), int(self._rng.integers(1, 2**31)))
+        self.way = self._approach(ways, skill, situation)
         self._tried[skill].append(self.way)
         self._before = self._ready_for(skill)
 
@@ -73,6 +72,10 @@ class Executor:
     def verify(self, skill: Skill) -> None:
         if not self._done(skill):
             raise AttemptFailed(Cause.NOT_VERIFIED)
+
+    def _approach(self, ways: Sequence[Way], skill: Skill, situation: Situation) -> Way:
+        cloud = self._perception.cloud(without=skill.carried)
+        return self._reacher.reach(ways, cloud, situation.in_hand(skill.carried), int(self._rng.integers(1, 2**31)))
 
     def _done(self, skill: Skill) -> bool:
         return self._verifier(skill, self._before, self.look())
