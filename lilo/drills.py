@@ -37,7 +37,7 @@ def _drawer(scenes: int, level: str, objects: str) -> Drill:
     return Drill(scenes, "wooden_cabinet_1", steps, f"open {drawer}")
 
 
-# Not the study, where LIBERO sinks a cabinet into the table and so jams its bottom drawer.
+# LIBERO sinks a cabinet into the study's table, which jams a drawer, and a stove into the floor, which jams its knob.
 _ARENAS = ["kitchen", "living_room", "tabletop", "floor"]
 _BOWL, _PAN, _SHELF = "akita_black_bowl", "chefmate_8_frypan", "wooden_two_layer_shelf_1"
 _DRILLS = [
@@ -93,7 +93,7 @@ _DRILLS = [
         _SHELF,
         [
             *_moves("place_on", f"{_SHELF}_top_side", f"{_PAN} yellow_book"),
-            *_moves("place_in", f"{_SHELF}_top_region", f"{_PAN} yellow_book"),
+            *_moves("place_in", f"{_SHELF}_top_region", f"{_PAN} yellow_book black_book"),
             *_moves("place_under", f"{_SHELF}_bottom_region", _PAN),
         ],
     ),
@@ -107,6 +107,7 @@ def make_drill(index: int, rng: np.random.Generator) -> tuple[Drill, Task, list[
     picked = (step.split()[1] for step in drill.steps if step.startswith("pick"))
     names = dict.fromkeys([*drill.supports.split(), *picked])
     arena = str(rng.choice(_ARENAS))
+    arena = "kitchen" if arena == "floor" and "flat_stove_1" in names else arena
     x, y = rng.uniform([ARENAS[arena].base_x + 0.42, -0.25], [ARENAS[arena].base_x + 0.58, 0.15]).tolist()
     task = Task.model_validate(
         {
