@@ -15,7 +15,7 @@ from lilo.library import BUILT_IN, SUITES, find_tasks
 from lilo.options import Options
 from lilo.orders import one_order
 from lilo.provenance import OWN_POOL
-from robots.interface import SetupError
+from robots.interface import SetupError, Unstable
 from skills.policy import PolicyError
 from stella.errors import StellaError
 
@@ -131,5 +131,5 @@ def main() -> None:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="lilo", standalone_mode=False))
     except typer.TyperException as error:
         _fail(_usage_message(error))
-    except (InputError, SetupError, PolicyError, StellaError, OSError) as error:
+    except (InputError, SetupError, Unstable, PolicyError, StellaError, OSError) as error:
         _fail(str(error))

@@ -12,6 +12,7 @@ from lilo.episode import world_for
 from lilo.parallel import open_workers
 from lilo.recording import Recorder
 from perception.poses import UP, make_pose, turn
+from robots.interface import Unstable
 from robots.libero.oracle import Oracle
 from robots.libero.simulator import Simulator
 from skills.executor import Executor
@@ -69,7 +70,7 @@ def record_shard(shard: Shard) -> list[Lesson]:
                 simulator.put(exercise[0].subject, toppled(perception.scene().bodies[exercise[0].subject], rng))
                 simulator.settle()
             practice = _Practice(simulator, perception, seed)
-            with suppress(AttemptFailed):  # a random layout need not be workable
+            with suppress(AttemptFailed, Unstable):  # a random layout need not be workable
                 lessons += [practice.lesson(skill, exercise[later:]) for later, skill in enumerate(exercise, 1)]
                 done += 1
             if done == shard.rounds:

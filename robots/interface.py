@@ -21,6 +21,10 @@ class SetupError(RuntimeError):
     """The robot or simulator cannot start; the message names the remedy."""
 
 
+class Unstable(RuntimeError):
+    """A simulation has diverged, so nothing that follows means anything."""
+
+
 @dataclass(frozen=True)
 class GripperState:
     pose: Pose

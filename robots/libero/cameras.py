@@ -1,7 +1,9 @@
 """The simulator's cameras. Nothing is drawn until someone asks."""
 
 import atexit
+import os
 import weakref
+from importlib import import_module
 from typing import Any
 
 import mujoco
@@ -36,7 +38,9 @@ class Canvas:
     def __init__(self, model: Any) -> None:
         model.vis.global_.offwidth = model.vis.global_.offheight = MAX_SIZE
         try:
-            self._gl = mujoco.GLContext(MAX_SIZE, MAX_SIZE)
+            # Not `mujoco.GLContext`, which needs a display if the user imported mujoco before lilo.
+            backend = "osmesa" if os.environ["MUJOCO_GL"] == "osmesa" else "egl"
+            self._gl = import_module(f"mujoco.{backend}").GLContext(MAX_SIZE, MAX_SIZE)
         except (AttributeError, ImportError, RuntimeError) as error:
             raise SetupError(f"OpenGL did not start ({error}). Run `make setup`, or set MUJOCO_GL=osmesa.") from error
         self._gl.make_current()

@@ -11,7 +11,7 @@ import numpy as np
 
 from perception.algebra import jacobian
 from perception.poses import UP, Array, Pose, make_pose, turn
-from robots.interface import ACTION_SCALE, OPEN, Arm, GripperState, SetupError
+from robots.interface import ACTION_SCALE, OPEN, Arm, GripperState, SetupError, Unstable
 from robots.libero import stock
 from robots.libero.control import JOINTS, drive, mark_contacts
 from robots.libero.panda import GRIPPER_SITE, describe_arm
@@ -20,6 +20,7 @@ SUBSTEPS = 25
 SETTLE_STEPS = 20
 REST = np.array([0, 0, 0, 0, 0, 0, OPEN])
 _PLACEMENT_TRIES = 20
+_DIVERGED = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADQACC) + 1)
 
 
 class Simulator:
@@ -137,6 +138,8 @@ class Simulator:
             mujoco.mj_step2(model, data)
             mujoco.mj_step1(model, data)
             mark_contacts(data.contact.geom, self.geom_roots, self.touched)
+        if data.warning.number[_DIVERGED].any():  # MuJoCo has then put everything back where the model has it
+            raise Unstable("The physics diverged. Look for a fixture that is sunk into the arena or into another.")
         for watcher in self._watchers:
             watcher(action)
 

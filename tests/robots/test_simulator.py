@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lilo.bddl import to_bddl
-from robots.interface import SetupError
+from robots.interface import SetupError, Unstable
 from robots.libero import stock
 
 
@@ -63,3 +63,20 @@ def test_meshes_come_from_the_folder_that_the_user_names(tmp_path, monkeypatch):
     for part in parts:
         (tmp_path / part.name).symlink_to(part)
     assert stock.assets_folder() == tmp_path.resolve()
+
+
+def test_diverged_physics_is_an_error_until_the_next_reset(kitchen, tmp_path, monkeypatch):
+    simulator, _ = kitchen
+    monkeypatch.chdir(tmp_path)  # for MuJoCo's log
+    simulator.data.qvel[-1] = 1e12
+    with pytest.raises(Unstable, match="diverged"):
+        simulator.settle()
+    simulator.reset(0)
+    simulator.settle()
+
+
+def test_pictures_need_no_display_even_if_mujoco_was_imported_first():
+    bare = {name: value for name, value in os.environ.items() if name not in ("MUJOCO_GL", "DISPLAY")}
+    script = "import mujoco, robots.libero.cameras as c; c.Canvas(mujoco.MjModel.from_xml_string('<mujoco/>'))"
+    result = subprocess.run([sys.executable, "-c", script], env=bare, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
