@@ -133,13 +133,15 @@ class Simulator:
         kinematics = self._position, self._rotation, data.xanchor, data.xaxis
         dynamics = data.qM, data.qpos, data.qvel, data.qfrc_bias
         arguments = (*command, *kinematics, *dynamics, model.actuator_ctrlrange, data.ctrl)
-        for _ in range(SUBSTEPS):  # the first half of a substep comes last, so that poses and contacts are current
-            drive(*arguments)
-            mujoco.mj_step2(model, data)
-            mujoco.mj_step1(model, data)
-            mark_contacts(data.contact.geom, self.geom_roots, self.touched)
-        if data.warning.number[_DIVERGED].any():  # MuJoCo has then put everything back where the model has it
-            raise Unstable("The physics diverged. Look for a fixture that is sunk into the arena or into another.")
+        try:
+            for _ in range(SUBSTEPS):  # the first half of a substep comes last, so that poses and contacts are current
+                drive(*arguments)
+                mujoco.mj_step2(model, data)
+                mujoco.mj_step1(model, data)
+                mark_contacts(data.contact.geom, self.geom_roots, self.touched)
+        finally:  # MuJoCo answers divergence by resetting everything, to a posture that the controller cannot solve
+            if data.warning.number[_DIVERGED].any():
+                raise Unstable("The physics diverged. Look for a fixture that is sunk into the arena or into another.")
         for watcher in self._watchers:
             watcher(action)
 
