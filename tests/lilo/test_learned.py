@@ -1,0 +1,99 @@
+"""The shipped policy with its pool, and what is taught to it or taken from it."""
+
+import numpy as np
+import pytest
+
+import lilo
+from lilo.library import BUILT_IN, find_tasks
+from lilo.policies import check_policy, load_policy
+from lilo.provenance import SHIPPED, policy_hash
+from lilo.sequences import parse_skill, skills_of
+from perception.poses import UP, invert, make_pose, turn
+from skills.situation import Situation
+
+RESERVED = ("cookie", "popcorn", "macaroni", "ramekin")
+
+
+def test_the_pool_serves_every_built_in_task_and_holds_no_reserved_object():
+    for task in find_tasks(BUILT_IN).values():
+        check_policy("stella", [skill for order in task.orders for skill in skills_of(task, order)])
+    instructions = load_policy("stella")[0].pool.instructions
+    assert not [each for each in instructions if any(name in each for name in RESERVED)]
+    assert sum(file.stat().st_size for file in SHIPPED.rglob("*.*")) < 20e6
+
+
+def test_a_place_borrows_only_from_places_at_the_same_target(kitchen_task):
+    guide, _ = load_policy("stella")
+    skill = parse_skill("place_on cream_cheese_1 plate_1", kitchen_task.layout)
+    assert not guide.pool.exact(skill.instruction)
+    borrowed = {each.instruction for each in guide.demonstrations(skill)}
+    assert len(borrowed) > 1
+    assert all(each.endswith(" on the plate") for each in borrowed)
+
+
+def test_the_ways_to_pick_move_with_the_object(kitchen, kitchen_task):
+    simulator, perception = kitchen
+    guide, skill = load_policy("stella")[0], parse_skill("pick cream_cheese_1", kitchen_task.layout)
+
+    def grasps_on_the_object():
+        situation = Situation(perception.scene(), simulator.gripper(), simulator.arm.hand)
+        ways = guide.ways(skill, situation, np.random.default_rng(0))
+        return invert(simulator.pose(skill.subject)) @ [way.poses[1] for way in ways]
+
+    before = grasps_on_the_object()
+    simulator.put(skill.subject, make_pose([0.03, -0.02, 0], turn(0.7 * UP)) @ simulator.pose(skill.subject))
+    assert len(before) > 10
+    assert np.allclose(grasps_on_the_object(), before, atol=1e-3)
+
+
+class Watching:
+    """Ends the run at its first look."""
+
+    image_size = 64
+
+    def __init__(self):
+        self.seen = []
+
+    def act(self, observation):
+        self.seen.append(observation)
+        raise InterruptedError
+
+
+def first_sight(task, part):
+    with pytest.raises(InterruptedError):
+        lilo.run(task, policy=(policy := Watching()), ablate=part)
+    return policy.seen[0]
+
+
+def test_each_ablation_takes_away_its_own_part():
+    whole, unreached, unmasked, blind, bare, misled = (
+        first_sight("soup-and-cheese", part) for part in (None, "reaching", "masking", "image", "demo", "wrong-demo")
+    )
+    assert np.allclose(whole.gripper.pose[:2, 3], whole.demonstration.states[0, :2], atol=0.02)
+    assert not np.allclose(unreached.gripper.pose[:2, 3], unreached.demonstration.states[0, :2], atol=0.02)
+    assert unmasked.image.any(axis=2).sum() > whole.image.any(axis=2).sum() > 0 == blind.image.sum()
+    assert bare.demonstration is None
+    assert misled.demonstration.instruction != misled.instruction == whole.demonstration.instruction
+
+
+def test_the_policy_needs_its_demonstration():
+    assert lilo.run("soup-and-cheese").first_attempt_success
+    assert not lilo.run("soup-and-cheese", ablate="wrong-demo").first_attempt_success
+
+
+@pytest.mark.parametrize("part", ["image", "masking", "demo", "wrong-demo", "text-only", "image-only"])
+def test_an_ablation_that_the_teacher_cannot_feel_is_refused(part):
+    with pytest.raises(lilo.InputError, match=part):
+        lilo.run("two-mugs", policy="teacher", ablate=part)
+
+
+def test_one_taught_demonstration_lets_the_next_run_pick_a_new_object(examples, command, tmp_path, monkeypatch):
+    (tmp_path / "task.yaml").write_text((examples / "breakfast.yaml").read_text().replace("butter", "popcorn"))
+    monkeypatch.chdir(tmp_path)
+    untaught = policy_hash("stella")
+    with pytest.raises(lilo.InputError, match="lilo teach"):
+        lilo.run("task.yaml")
+    assert "Nearest valid names: pick popcorn_1" in command("teach", "task.yaml", "pick popcorn").stderr
+    assert command("teach", "task.yaml").stdout == "Added to lilo-pool: pick popcorn\n"
+    assert policy_hash("stella") != untaught
+    assert lilo.run("task.yaml", seed=1).strict_success
