@@ -1,6 +1,7 @@
 """Turning what a client sends into a query, with its demonstration retrieved."""
 
 import logging
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -16,6 +17,7 @@ from stella.query import Query
 from stella.states import from_libero
 
 log = logging.getLogger("stella")
+_VARIANT = re.compile(r" (view|table|tb|light|add|level) ?\d.*")  # LIBERO-Plus appends its perturbation to the task
 
 
 class Interpreter:
@@ -51,7 +53,8 @@ class Interpreter:
         return query if query.demonstration else query._replace(demonstration=self._retrieve(query.instruction))
 
     def _best(self, instruction: str) -> Demonstration | None:
-        found = self._pool.retrieve(instruction)
+        pool = self._pool
+        found = pool.exact(instruction) or pool.exact(_VARIANT.sub("", instruction)) or pool.retrieve(instruction)
         if not found:
             log.warning("No demonstration is close enough to %r, so it runs without one.", instruction)
         return min(found, key=lambda each: each.cost, default=None)

@@ -71,6 +71,12 @@ def test_the_reply_says_which_demonstration_was_found_or_that_none_was(start, as
     assert client.infer(observe(ask()) | {"prompt": "put the cup on the plate"})["demonstration"] is None
 
 
+@pytest.mark.parametrize("variant", ["view 0 0 100 2 352 initstate 0 noise 38", "table 17", "level2 sample1"])
+def test_a_libero_plus_variant_gets_its_tasks_demonstration(start, ask, variant):
+    reply = WebsocketClientPolicy(start()).infer(observe(ask()) | {"prompt": f"{ask().instruction} {variant}"})
+    assert reply["demonstration"] == ask().instruction
+
+
 def test_clients_are_batched_and_one_failing_query_fails_alone(start, stella, ask, expected, monkeypatch):
     url, queries, sizes = start(), [ask(n, 3 * n) for n in range(5)], []
     busy, free = threading.Event(), threading.Event()
