@@ -13,10 +13,10 @@ def frame_rate(path: Path) -> float:
 
 
 def frames_from(path: Path, start: float = -np.inf) -> Iterator[np.ndarray]:
-    """The RGB frames that come no earlier than `start` seconds."""
+    """The RGB frames that come no earlier than `start` seconds, turned upright as a player turns a phone's video."""
     with path.open("rb") as file, av.open(file, "r") as container:
         if start > 0:
             container.seek(int(start * av.time_base))
         for frame in container.decode(video=0):
             if frame.time >= start:
-                yield frame.to_ndarray(format="rgb24")
+                yield np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))

@@ -32,10 +32,11 @@ def assert_same(read, written):
             assert abs(ours.images(step).mean(axis=-1) - theirs.images(step).mean(axis=-1)).max() < 80
 
 
-def write_video(path, frames):
+def write_video(path, frames, rotation=0):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", 20, height=len(frames[0]), width=frames[0].shape[1])
+        stream.set_display_rotation(rotation)
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         container.mux(stream.encode())
@@ -121,6 +122,12 @@ def test_a_hand_take_is_context_and_never_an_action_target(hand_take, lessons):
     assert lesson.demonstration.moves == lessons[0].demonstration.moves
     u, v = (64 * path_points(lesson.demonstration.paths[0])[0]).astype(int)
     assert lesson.demonstration.images[0][v, u].min() > 200
+
+
+def test_a_phone_held_upright_gives_upright_pictures(hand_take):
+    upright = next(read_recordings(hand_take))
+    write_video(hand_take / "video.mp4", [np.rot90(upright.images(step)[0]).copy() for step in range(41)], -90)
+    assert_same(list(read_recordings(hand_take)), [upright])
 
 
 @pytest.mark.parametrize(
