@@ -14,6 +14,7 @@ from typer import Argument, Option
 
 from lilo.display import console, progress_bar, table
 from lilo.errors import InputError, choose
+from lilo.provenance import SHIPPED
 from stella import files
 from stella.demonstration import MAX_KEYFRAMES
 from stella.lessons import read_takes, shards_in
@@ -133,7 +134,6 @@ def serve(
     max_batch: Annotated[int, Option(min=1, max=256, help="Observations in one forward pass.")] = 16,
 ) -> None:
     """Serve a checkpoint over a websocket."""
-    from lilo.policies import SHIPPED
     from stella.wire import KEY_VARIABLE
 
     folder, key = checkpoint or SHIPPED, os.environ.get(KEY_VARIABLE, "")

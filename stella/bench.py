@@ -5,7 +5,7 @@ import multiprocessing
 import re
 import time
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import cache
 from multiprocessing.connection import Connection
 from statistics import median
@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from accelerate import init_empty_weights
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
 from websockets.sync.client import connect
 
 from stella import wire
@@ -70,6 +72,15 @@ class StepTimes(NamedTuple):
     plain: float
 
 
+class _ShapesOnly(TorchFunctionMode):
+    """Skips the matrix products. A large prefix takes a CPU minutes, and a step's speed depends only on its shape."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is functional.linear:
+            return args[0].new_zeros(*args[0].shape[:-1], len(args[1]))
+        return args[0] if function is functional.scaled_dot_product_attention else function(*args, **kwargs or {})
+
+
 def time_steps(shape: str, rounds: int | None = None) -> StepTimes:
     """On the device and in the precision that serving would use.
 
@@ -79,16 +90,18 @@ def time_steps(shape: str, rounds: int | None = None) -> StepTimes:
     stella, plain, bare = Stella(model), PlainCall(model), query._replace(demonstration=None)
     sides = [lambda: stella.act(query), lambda: stella.act(bare), lambda: plain.act(query)]
     on_gpu = model.cells.is_cuda
-    clock, warming = (time.perf_counter, 4) if on_gpu else (time.thread_time, 1)  # to fill the caches, and compile
-    rounds = rounds or (300 if on_gpu or shape == "small" else 3)
-    times, rng = np.zeros((warming + rounds, len(sides))), np.random.default_rng(0)
+    clock, slow = time.perf_counter if on_gpu else time.thread_time, not on_gpu and shape != "small"
+    times, rng = np.zeros((rounds or (3 if slow else 300), len(sides))), np.random.default_rng(0)
     with one_thread():
+        with _ShapesOnly() if slow else nullcontext():
+            for step in sides * (4 if on_gpu else 1):  # to fill the caches, and compile
+                step()
         for row in times:
             for side in rng.permutation(len(sides)):  # each leaves the CPU's caches to the next, so none always follows
                 started = clock()
                 sides[side]()
                 row[side] = clock() - started
-    return StepTimes(*np.median(times[warming:], axis=0).tolist())
+    return StepTimes(*np.median(times, axis=0).tolist())
 
 
 def time_server(rounds: int = 300) -> float:

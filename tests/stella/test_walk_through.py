@@ -12,6 +12,7 @@ from PIL import Image
 
 from lilo import InputError, stella_commands
 from stella import bench
+from stella.config import SMALL
 from stella.sources import read_recordings
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -29,6 +30,8 @@ def as_arguments(line):
 def test_raw_hdf5_becomes_a_policy_that_openpis_client_can_ask(examples, tmp_path, monkeypatch, capsys):
     (tmp_path / "examples").symlink_to(examples)
     monkeypatch.chdir(tmp_path)
+    for simulator in ("libero", "mplib", "mujoco", "open3d", "robosuite"):  # none of it may be needed
+        Path(f"{simulator}.py").write_text("raise ImportError")
     *steps, serve, ask = "".join(blocks("training.md", "sh")).splitlines()
     for line in steps:
         subprocess.run(as_arguments(line), check=True)
@@ -75,5 +78,7 @@ def test_a_port_in_use_is_explained(checkpoint, protocol):
         stella_commands.serve(checkpoint, protocol=protocol, port=taken.getsockname()[1])
 
 
-def test_the_benchmark_runs():
-    assert min(*bench.time_steps("small", rounds=2), bench.time_server(rounds=2)) > 0
+def test_the_benchmark_runs(monkeypatch):
+    monkeypatch.setitem(bench.SHAPES, "4b", bench.SHAPES["4b"].model_copy(update={"qwen": SMALL}))
+    steps = [seconds for shape in bench.SHAPES for seconds in bench.time_steps(shape, rounds=2)]
+    assert min(*steps, bench.time_server(rounds=2)) > 0
