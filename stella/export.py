@@ -134,6 +134,7 @@ def _write_video(path: Path, takes: Sequence[Take], view: int, fps: int) -> None
     height, width = takes[0].images(0).shape[1:3]
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", fps, {"crf": "18", "g": "2"}, height=height, width=width)
+        stream.codec_context.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"  # which needs even sides
         for take in takes:
             for step in range(len(take.states)):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(take.images(step)[view], format="rgb24")))

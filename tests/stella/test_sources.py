@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -17,6 +18,7 @@ from stella.annotation import annotate
 from stella.dataset import robot_takes
 from stella.errors import StellaError
 from stella.export import write_lerobot
+from stella.pictures import film
 from stella.sources import read_recordings
 from stella.states import to_libero
 from stella.verbaliser import path_points
@@ -59,6 +61,14 @@ def test_what_we_write_for_lerobot_reads_back_across_files(lessons, tmp_path, mo
     assert np.array_equal(read[5].cameras, takes[5].cameras)
     with pytest.raises(StellaError, match="already exists"):
         list(write_lerobot(takes, tmp_path / "sét 1"))
+
+
+def test_pictures_with_odd_sides_are_written(lessons, tmp_path):
+    take = lessons[0].recording
+    frames, starts = film(take.images(step)[:, 1:, 3:] for step in range(41))
+    odd = replace(take, frames=frames, starts=starts)
+    list(write_lerobot([odd], tmp_path / "set"))
+    assert_same(list(read_recordings(tmp_path)), [odd])
 
 
 @pytest.mark.skipif("LEROBOT_PYTHON" not in os.environ, reason="needs lerobot: see docs/demonstrations.md")
