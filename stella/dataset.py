@@ -60,7 +60,8 @@ class Dataset:
             return own, [take for take in robot_takes(lesson) if take is not lesson.recording]
         found = self._pool.retrieve(own.instruction, without=own)
         chosen = found[rng.integers(len(found))] if found else None
-        return chosen, [take for made, take in self._recordings[own.instruction] if made is not chosen]
+        shown = chosen and chosen.key  # not its identity: a checkpoint's pool holds copies
+        return chosen, [take for made, take in self._recordings[own.instruction] if made.key != shown]
 
     def _group(self, step: int, number: int) -> tuple[Group, np.ndarray, np.ndarray, np.ndarray]:
         recipe, prompter, rng = self._recipe, self._prompter, np.random.default_rng([self._recipe.seed, step, number])

@@ -43,7 +43,7 @@ class Pool:
 
     def retrieve(self, instruction: str, without: Demonstration | None = None) -> list[Demonstration]:
         """Those of this task; else those of the most similar one; else none, which is better than a wrong one."""
-        if found := [each for each in self.exact(instruction) if each is not without]:
+        if found := [each for each in self.exact(instruction) if not without or each.key != without.key]:
             return found
         return self.exact(self._nearest(_plain(instruction)))
 

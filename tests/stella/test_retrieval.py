@@ -69,3 +69,13 @@ def test_training_never_shows_a_take_its_own_demonstration_nor_imitates_a_human(
     pairs = {(shown, take) for shown, takes in (dataset.pair(rng) for _ in range(200)) for take in takes}
     retrieved = {(a.demonstration, b.recording) for a in [*lessons[:3], human] for b in lessons[:3] if a is not b}
     assert pairs == retrieved | {(paired.demonstration, paired.takes[0]), (None, alone.recording)}
+
+
+def test_training_never_shows_a_take_a_copy_of_its_own_demonstration(lessons):
+    pool = Pool(replace(lesson.demonstration) for lesson in lessons)
+    dataset, rng = (
+        Dataset(lessons, pool, starting_model(lessons, Recipe()).prompter, Recipe()),
+        np.random.default_rng(0),
+    )
+    pairs = {(shown.key, take) for shown, takes in (dataset.pair(rng) for _ in range(50)) for take in takes}
+    assert pairs and not pairs & {(lesson.demonstration.key, lesson.recording) for lesson in lessons}
