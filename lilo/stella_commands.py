@@ -17,6 +17,7 @@ from lilo.errors import InputError, choose
 from lilo.provenance import SHIPPED
 from stella import files
 from stella.demonstration import MAX_KEYFRAMES
+from stella.errors import reading
 from stella.lessons import read_takes, shards_in
 from stella.pool import POOL_FOLDER, Pool
 
@@ -27,7 +28,7 @@ ShapeOption = Annotated[str | None, Option(help="Time only the policy, at this s
 @app.command()
 def annotate(
     recordings: Annotated[list[Path], Argument(help="HDF5 files, LeRobotDatasets, hand takes, or folders of them.")],
-    out: Annotated[Path, Option(help="The pool to make or add to. The same command resumes.")] = Path("pool"),
+    out: Annotated[Path, Option(file_okay=False, help="The pool to make, add to or resume.")] = Path("pool"),
     vlm: Annotated[str | None, Option(help="Segment with this VLM.", show_default="gripper and motion events")] = None,
     endpoint: Annotated[str | None, Option(help="The OpenAI-compatible server of --vlm.", show_default="local")] = None,
     keyframes: Annotated[int, Option(min=2, max=MAX_KEYFRAMES, help="The most for each take.")] = MAX_KEYFRAMES,
@@ -59,13 +60,14 @@ def annotate(
 
 @app.command("pool")
 def inspect_pool(
-    folder: Annotated[Path, Argument(help="A pool, or what `lilo collect` wrote.")],
+    folder: Annotated[Path, Argument(help="A pool, a checkpoint, or what `lilo collect` wrote.")],
     find: Annotated[str | None, Option(help="Only what this instruction retrieves.")] = None,
-    sheet: Annotated[Path | None, Option(help="Draw a contact sheet to this PNG file.")] = None,
+    sheet: Annotated[Path | None, Option(help="Draw a contact sheet to this PNG or JPEG file.")] = None,
     rows: Annotated[int, Option(min=1, max=200, help="Demonstrations on the sheet, evenly spread.")] = 20,
     lerobot: Annotated[Path | None, Option(help="Write the robot takes as a LeRobotDataset v3.0 here.")] = None,
 ) -> None:
     """List, draw or export a pool."""
+    folder = folder / POOL_FOLDER if (folder / POOL_FOLDER).is_dir() else folder
     pool = Pool.load(folder)
     chosen = pool.retrieve(find) if find else list(pool)
     if not chosen:
@@ -79,8 +81,9 @@ def inspect_pool(
         from stella.sheet import contact_sheet
 
         files.refuse_existing(sheet)
-        with files.whole(sheet) as partial:
-            contact_sheet(chosen[:: max(1, len(chosen) // rows)][:rows]).save(partial, "PNG")
+        picture = contact_sheet(chosen[:: max(1, len(chosen) // rows)][:rows])
+        with files.whole(sheet) as partial, reading(sheet, "End its name in .png or .jpg."):
+            picture.save(partial)
         _say(f"Contact sheet: {sheet}")
     if lerobot:
         from stella.export import write_lerobot
@@ -95,7 +98,7 @@ def train(
     data: Annotated[
         list[Path] | None, Argument(help="What `collect` or `annotate` wrote.", show_default="data")
     ] = None,
-    out: Annotated[Path, Option(help="The checkpoint folder. The same command resumes.")] = Path("checkpoints/stella"),
+    out: Annotated[Path, Option(file_okay=False, help="The folder to write or resume.")] = Path("checkpoints/stella"),
     recipe: Annotated[str, Option(help="small, paper, paper-joints, or a YAML file.")] = "small",
     steps: Annotated[int | None, Option(min=1, show_default="the recipe's")] = None,
     seed: Annotated[int | None, Option(min=0, show_default="the recipe's")] = None,

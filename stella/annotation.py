@@ -11,7 +11,7 @@ import numpy as np
 
 from stella.demonstration import MAX_INSTRUCTION, MAX_KEYFRAMES, Demonstration, Lesson, Take
 from stella.errors import StellaError
-from stella.lessons import write_lessons
+from stella.lessons import read_demonstrations, write_lessons
 from stella.pictures import compress
 from stella.segments import Segmenter, Segments, by_events
 from stella.verbaliser import verbalise
@@ -61,11 +61,15 @@ def grow_pool(
     for take in takes:
         content = take.instruction.encode() + take.states.tobytes() + take.images(0).tobytes()
         path = folder / f"{hashlib.sha256(content).hexdigest()[:20]}.safetensors"
-        if path.exists():
-            yield take, "known"
-        else:
+        if not path.exists():
             write_lessons(path, [annotate(take, segmenter, most)])
             yield take, "added"
+        elif (source := read_demonstrations(path)[0].source) == take.source:
+            yield take, "known"
+        else:
+            raise StellaError(
+                f"{path} holds this {take.source} take as a {source} take. Delete it, or change --source."
+            )
 
 
 def _check(take: Take) -> None:

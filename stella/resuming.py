@@ -9,7 +9,7 @@ from accelerate import Accelerator
 
 from stella import files
 from stella.errors import StellaError, reading
-from stella.model import MODEL_FILE
+from stella.pool import POOL_FOLDER
 
 _RECORD = "training/run.json"
 
@@ -33,8 +33,8 @@ class SavedState:
         self.step, earlier = read_record(out)
         if changed := [name for name in earlier if earlier[name] != identity.get(name)]:
             raise StellaError(f"{out} holds a run with other {' and '.join(changed)}. Choose another --out folder.")
-        if not self.step and (out / MODEL_FILE).exists():
-            raise StellaError(f"{out} already holds a model. Choose another --out folder, or delete it.")
+        if not self.step and (any(out.glob("*.safetensors")) or (out / POOL_FOLDER).exists()):
+            raise StellaError(f"{out} already holds a model or a pool. Choose another --out folder.")
 
     def restore(self, accelerator: Accelerator) -> None:
         if self.step:

@@ -78,6 +78,8 @@ def test_a_pool_grows_without_repeats_and_keeps_what_came_before_a_fault(raw, tm
         list(grow_pool(tmp_path, [*takes[:2], broken]))
     assert [outcome for _, outcome in grow_pool(tmp_path, takes)] == ["known"] * 2 + ["added"] * 4
     assert len(list(tmp_path.iterdir())) == len(list(Pool.load(tmp_path))) == 6
+    with pytest.raises(StellaError, match="this human take as a robot take"):
+        list(grow_pool(tmp_path, [replace(takes[0], source="human")]))
 
 
 def test_lessons_come_back_as_they_were_written(lessons, tmp_path):

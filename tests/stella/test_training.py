@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -67,6 +68,13 @@ def test_a_killed_run_resumes_exactly(line, whole, pool_folder, tmp_path):
     resumed = subprocess.run([*line(tmp_path), "--set=workers=1"], env=ONE_THREAD, capture_output=True, text=True)
     assert (resumed.stderr, "step 4:" in resumed.stdout) == ("", False)
     torch.testing.assert_close(weights(tmp_path), weights(whole), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("out", ["pool", "."])
+def test_a_checkpoint_is_never_written_into_a_pool(pool_folder, tmp_path, out):
+    pool = shutil.copytree(pool_folder, tmp_path / "pool")
+    with pytest.raises(StellaError, match="already holds a model or a pool"):
+        next(train([pool], tmp_path / out, Recipe()))
 
 
 def test_two_processes_that_accumulate_match_one_at_the_same_batch(line, whole, tmp_path):

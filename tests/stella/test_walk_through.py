@@ -13,6 +13,7 @@ from PIL import Image
 from lilo import InputError, stella_commands
 from stella import bench
 from stella.config import SMALL
+from stella.errors import StellaError
 from stella.sources import read_recordings
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -55,19 +56,27 @@ def test_the_pool_command_exports_what_an_instruction_finds(command, pool_folder
     assert [take.instruction for take in read_recordings(tmp_path / "cups")] == ["put the cup in the sink"] * 3
 
 
+def test_a_checkpoints_pool_is_drawn_in_the_format_named(checkpoint, tmp_path):
+    stella_commands.inspect_pool(checkpoint, sheet=tmp_path / "sheet.jpg")
+    assert Image.open(tmp_path / "sheet.jpg").format == "JPEG"
+    with pytest.raises(StellaError, match=r"in \.png or \.jpg"):
+        stella_commands.inspect_pool(checkpoint, sheet=tmp_path / "sheet")
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
         ("annotate nowhere", "holds no recordings"),
         ("annotate . --endpoint http://127.0.0.1/v1", "needs --vlm"),
         ("train", "holds no demonstrations"),
+        (f"train --out '{__file__}'", "is a file"),
         ("train --set steps", "has no value"),
         ("serve --protocol http", "openpi"),
         ("bench --model huge", "small"),
     ],
 )
 def test_bad_input_is_one_line(command, tmp_path, line, message):
-    result = command(*line.split())
+    result = command(*shlex.split(line))
     assert (result.returncode, result.stderr.count("\n"), list(tmp_path.iterdir())) == (2, 1, [])
     assert message in result.stderr
 
