@@ -1,6 +1,6 @@
 """Training batches: groups of samples that share a demonstration. No take is ever shown its own."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -45,6 +45,9 @@ class Dataset:
             if lesson.recording and lesson.recording in usable:
                 self._choices.append((lesson, True))
                 self._recordings[lesson.demonstration.instruction].append((lesson.demonstration, lesson.recording))
+        kinds = [_kind(lesson.demonstration) for lesson, _ in self._choices]
+        counts = Counter(kinds)
+        self._odds = np.cumsum([counts[kind] ** -recipe.balance for kind in kinds])
 
     def examples(self, step: int, numbers: Sequence[int]) -> Examples:
         """Those groups of a step."""
@@ -54,7 +57,7 @@ class Dataset:
 
     def pair(self, rng: np.random.Generator) -> tuple[Demonstration | None, list[Take]]:
         """A demonstration, and the takes of one task that it may be shown with."""
-        lesson, retrieved = self._choices[rng.integers(len(self._choices))]
+        lesson, retrieved = self._choices[np.searchsorted(self._odds, rng.uniform(0, self._odds[-1]))]
         own = lesson.demonstration
         if not retrieved:
             return own, [take for take in robot_takes(lesson) if take is not lesson.recording]
@@ -102,6 +105,10 @@ class Dataset:
         movement = verbalise(take.states, take.grips, cameras, step, min(step + length, len(take.states) - 1))
         words = prompter.encode(prompter.template.rationale(take.subgoals[take.subtasks[step]], *movement))
         return piece.then(words), [*words, prompter.ids[END]]
+
+
+def _kind(demonstration: Demonstration) -> tuple[str, int]:
+    return demonstration.instruction.split()[0], len(demonstration.states)
 
 
 def _pick_steps(takes: Sequence[Take], count: int, rng: np.random.Generator) -> list[tuple[Take, np.ndarray]]:

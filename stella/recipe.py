@@ -13,7 +13,7 @@ from stella.config import RECIPES, Design
 from stella.errors import StellaError, reading
 from stella.files import read_text
 
-BUILT_IN = ("small", "paper", "paper-joints")
+BUILT_IN = ("small", "shipped", "paper", "paper-joints")
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -29,6 +29,8 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     groups: int = Field(16, ge=1, le=4096)  # prefixes in a step, over all processes
     samples: int = Field(8, ge=1, le=256)  # for each prefix
     accumulation: PositiveInt = 1  # passes that each process splits its groups into
+    balance: Share = 0  # 0 draws each lesson equally often, and 1 each kind of lesson
+    optimiser: Literal["adamw", "soap"] = "adamw"
     learning_rate: PositiveFloat = 2e-3
     head_learning_rate: PositiveFloat | None = None  # for all but the backbone, if it is to differ
     betas: tuple[Share, Share] = (0.9, 0.98)

@@ -64,7 +64,7 @@ def train(data: Sequence[Path], out: Path, recipe: Recipe) -> Iterator[Progress]
         partial(_passes, Dataset(part, pool, model.prompter, settings), shares[accelerator.process_index])
         for part, settings in (
             (learning, recipe),
-            (teaching[:: recipe.held_out], recipe.model_copy(update={"erasing": 0})),
+            (teaching[:: recipe.held_out], recipe.model_copy(update={"erasing": 0, "balance": 0})),
         )
     )
     trainer = _Trainer(accelerator, model, recipe)
@@ -95,9 +95,7 @@ class _Trainer:
         self._rates = recipe.learning_rate, recipe.head_learning_rate or recipe.learning_rate
         backbone = [each for each in model.backbone.parameters() if each.requires_grad]
         rest = [each for name, each in model.named_parameters() if not name.startswith("backbone.")]
-        optimiser = torch.optim.AdamW(
-            [{"params": backbone}, {"params": rest}], betas=recipe.betas, weight_decay=recipe.weight_decay, fused=True
-        )
+        optimiser = _optimiser([{"params": backbone}, {"params": rest}], recipe)
         accelerator.gradient_accumulation_steps = recipe.accumulation
         if deepspeed := accelerator.state.deepspeed_plugin:  # it would ask a data loader for this
             deepspeed.deepspeed_config["train_micro_batch_size_per_gpu"] = 1
@@ -141,6 +139,20 @@ class _Trainer:
         outputs, logits = self._model(batch)
         language = torch.nn.functional.cross_entropy(logits, words, reduction="sum")
         return torch.stack([(outputs - chunks).abs()[known].sum(), language])
+
+
+def _optimiser(groups: list[dict[str, Any]], recipe: Recipe) -> torch.optim.Optimizer:
+    if recipe.optimiser == "adamw":
+        return torch.optim.AdamW(groups, betas=recipe.betas, weight_decay=recipe.weight_decay, fused=True)
+    from pytorch_optimizer import SOAP
+
+    return SOAP(
+        groups,
+        betas=recipe.betas,
+        weight_decay=recipe.weight_decay,
+        precondition_frequency=20,
+        max_precondition_dim=512,
+    )
 
 
 def _passes(dataset: Dataset, shares: np.ndarray, step: int) -> list[Examples]:

@@ -1,1 +1,1 @@
-# The shipped model, for a CPU. Its settings are the defaults of `stella.recipe.Recipe`.
+# A small model, for a CPU. Its settings are the defaults of `stella.recipe.Recipe`.
