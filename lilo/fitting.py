@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lilo.catalog import symmetry_of
-from perception.boxes import centre_of, clearance, free_travel, moved
+from perception.boxes import centre_of, clearance, free_travel, make_boxes, moved
 from perception.poses import UP, Array, Pose, angle_between, distance_between, invert, make_pose, shifted, turn
 from skills.kinds import Skill
 from skills.situation import Situation
@@ -172,16 +172,15 @@ def _fussy(places: Examples, pose: Pose) -> np.ndarray:
 
 
 def _pinches(examples: Examples, which: np.ndarray, frames: Pose, skill: Skill, situation: Situation) -> Array:
-    """Whether both fingers, as far apart as they then were, would rest on the subject."""
-    shape, grasps, meets = (
-        situation.scene.shape(skill.subject),
-        frames @ examples.contacts[which],
-        np.ones(len(which), bool),
-    )
+    """Whether both fingers, as far apart as they then were, would rest on the subject and have it between them."""
+    shape, grasps = situation.scene.shape(skill.subject), frames @ examples.contacts[which]
+    meets = np.ones(len(which), bool)
     for index in np.unique(which):
-        rows = which == index
-        for finger in situation.hand.fingers_at(examples.openings[index]):
+        rows, opening = which == index, examples.openings[index]
+        for finger in situation.hand.fingers_at(opening):
             meets[rows] &= abs(clearance(finger, grasps[rows], shape, 0.01)) < 0.006
+        between = make_boxes(np.zeros((1, 3)), np.array([opening / 2 + 0.003, 0.004, 0.003]))
+        meets[rows] &= clearance(between, grasps[rows], shape, 0.01) < 0
     return meets
 
 

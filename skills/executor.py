@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from perception.poses import Pose, invert
 from perception.scene import Perception, Scene
 from robots.interface import OPEN, Robot
 from skills.failures import AttemptFailed, Cause
@@ -37,7 +38,7 @@ class Executor:
         self._robot, self._perception, self._guide = robot, perception, guide
         self._policy, self._verifier = policy, verifier
         self._reacher, self._rng = Reacher(robot), np.random.default_rng(seed)
-        self._tried: dict[Skill, list[Way]] = defaultdict(list)
+        self._tried: dict[Skill, list[Pose]] = defaultdict(list)
         self._last_subject = ""
 
     def look(self) -> Situation:
@@ -60,7 +61,7 @@ class Executor:
         situation = replace(self._ready_for(skill), upcoming=upcoming)
         ways = rank(self._guide.ways(skill, situation, self._rng), skill, situation, self._tried[skill])
         self.way = self._approach(ways, skill, situation)
-        self._tried[skill].append(self.way)
+        self._tried[skill].append(invert(skill.reference(situation.scene)) @ self.way.poses[1])
         self._before = self._ready_for(skill)
 
     def interact(self, skill: Skill) -> None:

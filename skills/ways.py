@@ -36,8 +36,11 @@ class Guide(Protocol):
         """The ways that the policy could be asked to do a skill."""
 
 
-def rank(ways: Sequence[Way], skill: Skill, situation: Situation, tried: Sequence[Way]) -> list[Way]:
-    """The ways that are not blocked, best first: clear of the neighbours, near at hand, and unlike those `tried`."""
+def rank(ways: Sequence[Way], skill: Skill, situation: Situation, tried: Sequence[Pose]) -> list[Way]:
+    """The ways that are not blocked, best first: clear of the neighbours, near at hand, and unlike those `tried`.
+
+    Those are given by their first contacts, in the skill's reference frame.
+    """
     if not ways:
         return []
     count = max(len(way.keyframes) for way in ways)  # a shorter way repeats its last contact
@@ -67,9 +70,9 @@ def rank(ways: Sequence[Way], skill: Skill, situation: Situation, tried: Sequenc
         loose = [body.shape for name, body in scene.bodies.items() if body.movable and name not in spared]
         fall = _along(poses[:, 1], shifted(poses[:, 1], -0.1 * UP))
         costs += 1 - clearance(held, fall, np.vstack([NO_BOXES, *loose]), _ROOMY).min(axis=1) / _ROOMY
-    for way in tried:
-        contacts = way.reference @ invert(skill.reference(scene)) @ poses[:, 1]
-        costs += np.exp(-distance_between(way.poses[1], contacts) / 0.02 - angle_between(way.poses[1], contacts) / 0.7)
+    for contact in tried:
+        contacts = invert(skill.reference(scene)) @ poses[:, 1]
+        costs += np.exp(-distance_between(contact, contacts) / 0.02 - angle_between(contact, contacts) / 0.7)
     order = np.argsort(costs, kind="stable")
     return [replace(ways[index], cost=float(costs[index])) for index in order if depth[index] > _BLOCKED]
 

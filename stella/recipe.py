@@ -13,7 +13,7 @@ from stella.config import RECIPES, Design
 from stella.errors import StellaError, reading
 from stella.files import read_text
 
-BUILT_IN = ("small", "shipped", "paper", "paper-joints")
+BUILT_IN = ("small", "refine", "paper", "paper-joints")
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
