@@ -99,7 +99,7 @@ def train(
         list[Path] | None, Argument(help="What `collect` or `annotate` wrote.", show_default="data")
     ] = None,
     out: Annotated[Path, Option(file_okay=False, help="The folder to write or resume.")] = Path("checkpoints/stella"),
-    recipe: Annotated[str, Option(help="small, paper, paper-joints, or a YAML file.")] = "small",
+    recipe: Annotated[str, Option(help="small, refine, paper, paper-joints, or a YAML file.")] = "small",
     steps: Annotated[int | None, Option(min=1, show_default="the recipe's")] = None,
     seed: Annotated[int | None, Option(min=0, show_default="the recipe's")] = None,
     changes: Annotated[list[str] | None, Option("--set", help="Change a setting, as in demo_dropout=0.5.")] = None,
