@@ -40,6 +40,7 @@ def _drawer(scenes: int, level: str, objects: str) -> Drill:
 # LIBERO sinks a cabinet into the study's table, which jams a drawer, and a stove into the floor, which jams its knob.
 _ARENAS = ["kitchen", "living_room", "tabletop", "floor"]
 _BOWL, _PAN, _SHELF = "akita_black_bowl", "chefmate_8_frypan", "wooden_two_layer_shelf_1"
+_LEVELS = "top", "middle", "bottom"
 _DRILLS = [
     _basket(3, "alphabet_soup tomato_sauce cream_cheese butter"),
     _basket(1, "chocolate_pudding ketchup milk orange_juice"),
@@ -61,7 +62,7 @@ _DRILLS = [
         2,
         "wooden_cabinet_1",
         [
-            *(f"open wooden_cabinet_1_{level}_region" for level in ("top", "middle", "bottom")),
+            *(f"open wooden_cabinet_1_{level}_region" for level in _LEVELS),
             *_moves("place_on", "wooden_cabinet_1_top_side", f"{_BOWL} wine_bottle"),
         ],
     ),
@@ -99,6 +100,13 @@ _DRILLS = [
     ),
 ]
 _PASS = [drill for repeat in range(max(each.scenes for each in _DRILLS)) for drill in _DRILLS if repeat < drill.scenes]
+_PASS += [  # joints are learned more slowly than picks and places
+    Drill(1, "flat_stove_1", 9 * ["turn_on flat_stove_1"]),
+    Drill(1, "wooden_cabinet_1", 2 * [f"open wooden_cabinet_1_{level}_region" for level in _LEVELS]),
+    Drill(1, "flat_stove_1", 3 * ["turn_off flat_stove_1"], "turnon flat_stove_1"),
+    Drill(1, "microwave_1", 2 * ["open microwave_1"]),
+    Drill(1, "microwave_1", 2 * ["close microwave_1"], "open microwave_1"),
+]
 
 
 def make_drill(index: int, rng: np.random.Generator) -> tuple[Drill, Task, list[list[Skill]]]:

@@ -22,7 +22,7 @@ _OFF_COURSE = 0.05
 _SLIPPED = 0.01  # fingers that open this much, or close to under a third of their grasp, have lost it
 _PATHS_TRIED = 3
 _LOCKED = 0.2  # radians past a planning limit
-_UNLOCK_STEPS = 40
+_UNLOCK_STEPS, _RETRACE_STEPS = 40, 20
 _STRAIN_COST = 22.0
 _EXITS = np.array([[0, 0, 1], [-0.6, 0, 0.8], [0, 0.6, 0.8], [0, -0.6, 0.8], [0.6, 0, 0.8]])
 _EXIT_LENGTHS = np.arange(0.02, 0.25, 0.02)
@@ -31,6 +31,7 @@ _EXIT_LENGTHS = np.arange(0.02, 0.25, 0.02)
 class Reacher:
     def __init__(self, robot: Robot) -> None:
         self._robot, self._planner = robot, MotionPlanner(robot.arm)
+        self._arrived: Pose | None = None
 
     def reach(self, ways: Sequence[Way], cloud: Array, held: Boxes, seed: int) -> Way:
         """Move to the approach pose of the best of `ways`, which come cheapest first, and return that way."""
@@ -38,7 +39,9 @@ class Reacher:
         planner.observe(cloud, held)
         grip = CLOSE if len(held) else OPEN
         self._unlock(grip)
-        departure = self._departure(cloud, held)
+        if (departure := self._departure(cloud, held)) is None:
+            self._retrace(grip)
+            raise AttemptFailed(Cause.START_IN_COLLISION)
         causes: list[Cause] = []
         for way, posture in self._by_ease(ways):
             try:
@@ -50,6 +53,7 @@ class Reacher:
             else:
                 poses = np.array([planner.gripper_pose(joints) for joints in (*departure[:-1], *path)])
                 self._follow(poses, grip)
+                self._arrived = poses[-1]
                 return way
         if ways and not causes:
             raise AttemptFailed(Cause.UNREACHABLE)
@@ -96,7 +100,7 @@ class Reacher:
             nudge = pose_error(planner.gripper_pose(joints), planner.gripper_pose(joints + 0.01 * (target - joints)))
             robot.step(servo(100 * nudge, np.zeros(6), grip))
 
-    def _departure(self, cloud: Array, held: Boxes) -> list[Array]:
+    def _departure(self, cloud: Array, held: Boxes) -> list[Array] | None:
         """Joint angles from the present ones to a state that the planner accepts.
 
         After contact work the hand is often within the planner's margin of something. It may back
@@ -117,7 +121,14 @@ class Reacher:
                 route.append(joints)
                 if not planner.collides(joints):
                     return route
-        raise AttemptFailed(Cause.START_IN_COLLISION)
+        return None
+
+    def _retrace(self, grip: float) -> None:
+        """With no clear way out, go back towards where the last contact work began, so that the next try can differ."""
+        if self._arrived is not None:
+            for _ in range(_RETRACE_STEPS):
+                gripper = self._robot.gripper()
+                self._robot.step(servo(pose_error(gripper.pose, self._arrived) / 2, gripper.velocity, grip))
 
     def _follow(self, poses: Pose, grip: float) -> None:
         """Chase a point that stays a little ahead of the gripper on the path."""
