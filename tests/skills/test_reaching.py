@@ -45,6 +45,20 @@ def test_each_failure_is_named_and_the_arm_stays_put(kitchen, shift, obstacle, c
     assert np.array_equal(simulator.state(), state)
 
 
+def test_an_arm_with_no_clear_way_out_goes_back_to_where_it_last_arrived(kitchen):
+    simulator, _ = kitchen
+    reacher, arrived = Reacher(simulator), shifted(simulator.gripper().pose, [0, 0.1, 0])
+    ways = [Way(np.eye(4), arrived[None], None)]
+    reacher.reach(ways, block([0, 0, 0], 0.01), NO_BOXES, seed=1)
+    for _ in range(8):
+        simulator.step(np.array([0, 1, -0.5, 0, 0, 0, -1]))
+    assert distance_between(simulator.gripper().pose, arrived) > 0.08
+    with pytest.raises(AttemptFailed) as failure:
+        reacher.reach(ways, block(arrived[:3, 3] + [0, 0.1, 0.3], [0.1, 0.1, 0.2]), NO_BOXES, seed=1)
+    assert failure.value.cause is Cause.START_IN_COLLISION
+    assert distance_between(simulator.gripper().pose, arrived) < 0.01
+
+
 def test_the_held_object_is_an_obstacle_wherever_the_base_stands(kitchen):
     simulator, _ = kitchen
     planner, gripper = MotionPlanner(simulator.arm), simulator.gripper().pose
