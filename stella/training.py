@@ -99,8 +99,9 @@ class _Trainer:
             [{"params": backbone}, {"params": rest}], betas=recipe.betas, weight_decay=recipe.weight_decay, fused=True
         )
         accelerator.gradient_accumulation_steps = recipe.accumulation
-        if deepspeed := accelerator.state.deepspeed_plugin:  # it would ask a data loader for this
+        if deepspeed := accelerator.state.deepspeed_plugin:  # it would ask a data loader and the launcher for these
             deepspeed.deepspeed_config["train_micro_batch_size_per_gpu"] = 1
+            deepspeed.deepspeed_config["gradient_accumulation_steps"] = recipe.accumulation
         self._model, self._optimiser = accelerator.prepare(model.train(), optimiser)
 
     def learn(self, passes: Sequence[Examples], step: int) -> Losses:

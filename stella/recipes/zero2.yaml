@@ -8,7 +8,6 @@ use_cpu: false
 deepspeed_config:
   zero_stage: 2
   gradient_clipping: 1.0
-  gradient_accumulation_steps: auto
   offload_optimizer_device: none
   offload_param_device: none
   zero3_init_flag: false

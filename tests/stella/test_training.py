@@ -8,10 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from accelerate.commands import launch
+from accelerate.utils import prepare_deepspeed_cmd_env
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from stella.building import starting_model
+from stella.config import RECIPES
 from stella.dataset import Dataset
 from stella.demonstration import Lesson
 from stella.errors import StellaError
@@ -82,6 +85,15 @@ def test_two_processes_that_accumulate_match_one_at_the_same_batch(line, whole, 
     subprocess.run([*line(tmp_path, *launcher), "--set=accumulation=2"], check=True, env=ONE_THREAD)
     assert (tmp_path / "training/step-24/random_states_1.pkl").exists()  # so there were two
     torch.testing.assert_close(weights(tmp_path), weights(whole), rtol=0, atol=1e-4)
+
+
+def test_the_zero2_config_leaves_accumulation_to_the_recipe(monkeypatch):
+    launched, parser = [], launch.launch_command_parser()
+    monkeypatch.setattr(launch, "deepspeed_launcher", launched.append)
+    launch.launch_command(parser.parse_args(["--config_file", str(RECIPES / "zero2.yaml"), "-m", "lilo"]))
+    _, environment = prepare_deepspeed_cmd_env(*launched)
+    assert environment["ACCELERATE_DEEPSPEED_ZERO_STAGE"] == "2"
+    assert "ACCELERATE_GRADIENT_ACCUMULATION_STEPS" not in environment  # where accelerate cannot read "auto"
 
 
 def test_the_papers_real_robot_recipe_runs_at_a_tiny_size_with_lora(lessons, backbone, tmp_path, command):
