@@ -134,6 +134,13 @@ def test_a_hand_take_is_context_and_never_an_action_target(hand_take, lessons):
     assert lesson.demonstration.images[0][v, u].min() > 200
 
 
+@pytest.mark.parametrize("separator", [b";", b"\t"])
+def test_a_track_may_have_other_separators_and_empty_rows(hand_take, separator):
+    before, track = list(read_recordings(hand_take)), hand_take / "wrist.csv"
+    track.write_bytes((track.read_bytes() + b",,,,,,\r\n ").replace(b",", b" " + separator))
+    assert_same(list(read_recordings(hand_take)), before)
+
+
 def test_a_phone_held_upright_gives_upright_pictures(hand_take):
     upright = next(read_recordings(hand_take))
     write_video(hand_take / "video.mp4", [np.rot90(upright.images(step)[0]).copy() for step in range(41)], -90)
@@ -146,6 +153,8 @@ def test_a_phone_held_upright_gives_upright_pictures(hand_take):
         ("wrist.csv", lambda data: data.replace(b"Opening", b"Width"), "missing 'opening'"),
         ("wrist.csv", lambda data: data.rstrip().rpartition(b"\n")[0], "41 pictures for 40 states"),
         ("wrist.csv", lambda data: data.replace(b"0.9,", b"900,"), "other units"),
+        ("wrist.csv", lambda data: data.replace(b"\n0.0", b"\nNaN"), r"line 2 of .*wrist\.csv \(x: .* finite"),
+        ("wrist.csv", lambda data: data.replace(b".", b","), "has 14 cells, and the header has 7"),
         ("wrist.csv", lambda data: data.decode().encode("utf-16"), "Save it as UTF-8"),
         ("take.json", lambda data: data.replace(b'"version": 1', b'"version": 2'), "version"),
         ("take.json", lambda data: data.replace(b"put the block on the plate", b""), "needs an instruction"),
