@@ -33,24 +33,33 @@ def vectors():
     return dict(zip(sentences, embed(sentences), strict=True))
 
 
-@pytest.mark.parametrize(
-    ("threshold", "figures"), [(0.8, (26, 1, 16)), (MIN_SIMILARITY, (26, 0, 16)), (0.9, (22, 0, 16))]
-)
-def test_the_threshold_is_the_lowest_that_gives_no_wrong_demonstration(
-    lessons, vectors, monkeypatch, threshold, figures
-):
-    """Each task is asked for in other words; and in its own words, of a pool that lacks it."""
-    monkeypatch.setattr("stella.pool.MIN_SIMILARITY", threshold)
+@pytest.fixture
+def retrieve(lessons, vectors, monkeypatch):
     monkeypatch.setattr("stella.pool.embed", lambda sentences: np.array([vectors[each] for each in sentences]))
 
-    def retrieve(instruction, tasks):
+    def found(instruction, tasks):
         pool = Pool(replace(lessons[0].demonstration, instruction=task) for task in tasks)
         return [each.instruction for each in pool.retrieve(instruction)]
 
+    return found
+
+
+@pytest.mark.parametrize(
+    ("threshold", "figures"), [(0.8, (26, 1, 16)), (MIN_SIMILARITY, (26, 0, 16)), (0.9, (22, 0, 16))]
+)
+def test_the_threshold_is_the_lowest_that_gives_no_wrong_demonstration(retrieve, monkeypatch, threshold, figures):
+    """Each task is asked for in other words; and in its own words, of a pool that lacks it."""
+    monkeypatch.setattr("stella.pool.MIN_SIMILARITY", threshold)
     found = {task: retrieve(reworded, REWORDINGS) for task, reworded in REWORDINGS.items()}
     assert all(found[task] in ([], [task]) for task in found)
     strays = [sum(len(retrieve(task, tasks - {task})) for task in tasks) for tasks in (set(REWORDINGS), LIBERO)]
     assert (sum(map(len, found.values())), *strays) == figures
+
+
+def test_similarity_alone_would_give_wrong_demonstrations(retrieve, monkeypatch):
+    monkeypatch.setattr(Pool, "_may_mean", lambda *_: True)
+    right = sum(retrieve(reworded, REWORDINGS) == [task] for task, reworded in REWORDINGS.items())
+    assert (right, sum(len(retrieve(task, set(REWORDINGS) - {task})) for task in REWORDINGS)) == (29, 13)
 
 
 def test_the_same_words_with_the_roles_swapped_are_another_task(lessons):
