@@ -15,7 +15,7 @@ from lilo.retrieval import PoolGuide
 from perception.poses import Array
 from robots.interface import GripperState
 from skills.kinds import Skill
-from skills.policy import CHUNK, Observation, Policy
+from skills.policy import Observation, Policy
 from skills.teacher.expert import Teacher
 from skills.ways import Guide
 from stella.demonstration import Shown
@@ -26,6 +26,8 @@ from stella.states import pack_state
 
 if TYPE_CHECKING:
     from stella.inference import Stella
+
+_OPEN_LOOP = 4  # actions of a chunk that run before the model looks again
 
 
 def state_row(gripper: GripperState) -> np.ndarray:
@@ -50,7 +52,7 @@ class StellaPolicy:
         assert observation.image is not None
         state = state_row(observation.gripper)
         query = Query([observation.image], state, observation.instruction, observation.demonstration, self.shown)
-        return self.model.act(query)[:CHUNK]
+        return self.model.act(query)[:_OPEN_LOOP]
 
 
 def load_policy(policy: str | Policy) -> tuple[Guide, Policy]:

@@ -4,4 +4,4 @@ betas: [0.95, 0.99]
 learning_rate: 0.0015
 warm_up: 50
 balance: 0.5
-steps: 5000
+steps: 6500
