@@ -4,6 +4,7 @@ from lilo.api import plan, run
 from lilo.errors import InputError
 from lilo.evaluation import evaluate
 from lilo.records import Episode
+from lilo.reporting import report
 from lilo.task_policy import TaskObservation, TaskPolicy
 from orchestrator.request import Planner, Refusal, Request
 from perception.scene import Scene
@@ -27,5 +28,6 @@ __all__ = [
     "TaskPolicy",
     "evaluate",
     "plan",
+    "report",
     "run",
 ]

@@ -54,14 +54,14 @@ def run(
         from lilo.world import world_for
 
         with skill_display(f"{trial.name}, {trial.order}", trial.skills, show and bool(trial.skills)) as listener:
-            simulator, _ = world_for(trial.task)
+            world_for(trial.task)  # Ctrl-C is at once until there is something to save
             with deferred_interrupt() as interrupted:
                 episode, trajectory = jobs.play(trial, [listener], interrupted)
                 if folder:
                     folder.add(episode, trajectory)
                     folder.write_summary(summarise([episode]))
     if folder and video:
-        write_video(simulator, trajectory.states, folder.path / "video.mp4", show)
+        write_video(trial.task, episode, trajectory, folder.path / "video.mp4", show, not settings.whole_task)
     if interrupted():
         raise KeyboardInterrupt
     return episode

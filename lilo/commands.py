@@ -1,4 +1,4 @@
-"""The commands that plan, run and evaluate tasks."""
+"""The commands that plan, run and evaluate tasks, and report on them."""
 
 import inspect
 import secrets
@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from lilo import api, evaluation
+from lilo import api, evaluation, reporting
 from lilo.display import console, progress_bar, table
 from lilo.errors import InputError
 from lilo.library import find_tasks
@@ -34,6 +34,7 @@ _PLANNING = {
     "planner": Annotated[str, Option(help="symbolic, local, endpoint, an endpoint's base URL, or module:object.")],
     "model": Annotated[str | None, Option(help="The planner's language model.", show_default="OPENAI_MODEL")],
     "api_key": Annotated[str | None, Option(help="The endpoint's key.", show_default="OPENAI_API_KEY")],
+    "planner_timeout": Annotated[float, Option(help="The seconds that the endpoint may take over an answer.")],
     "picture": Annotated[bool, Option("--picture", help="Show the planner a picture of the scene.")],
     "implied": Annotated[bool, Option("--implied", help="Let the planner choose things that the words leave open.")],
     "skills": Annotated[list[str], Option("--skill", help="A kind of skill of your own, as module:object.")],
@@ -130,6 +131,19 @@ def evaluate(
     console.print(f"Policy: {shown['policy']}. Perception: {shown['perception']}. Saved in {out}", soft_wrap=True)
     if errors := summary["errors"]:
         raise InputError(f"Episodes with an error: {errors}. See {out}/errors.jsonl. The same --out runs them again.")
+
+
+@app.command()
+def report(
+    run: Annotated[Path, Argument(help="The folder of a run or an evaluation.")],
+    other: Annotated[Path | None, Argument(help="A second one, for the paired difference.")] = None,
+    out: Annotated[Path | None, Option(help="The folder to write to.", show_default="report/ in the first")] = None,
+    video: Annotated[list[str] | None, Option(help="An episode to film, such as two-mugs.original.0.")] = None,
+    failures: Annotated[int | None, Option(help="Failures to film.", show_default="3, or 0 with --video")] = None,
+) -> None:
+    """Write a run's report: an HTML page, and CSV, Markdown and LaTeX tables."""
+    page = reporting.report(run, other, out=out, videos=video or (), failures=failures, show=True)
+    console.print(f"Report: {page}", soft_wrap=True)
 
 
 def _print_plan(trial: Trial) -> None:

@@ -13,7 +13,7 @@ from lilo.errors import InputError
 from lilo.folder import RunFolder, describe
 from lilo.interrupts import deferred_interrupt
 from lilo.library import find_tasks
-from lilo.options import Options
+from lilo.options import MAX_SECONDS, Options
 from lilo.orders import many_orders
 from lilo.parallel import WorkerDied, open_workers
 from lilo.provenance import SHIPPED, checkpoint_of, own_code
@@ -22,7 +22,7 @@ from lilo.sequences import PLANNED
 from lilo.summary import summarise
 
 MAX_EPISODES = 100_000
-TIMEOUT, MAX_TIMEOUT = 3600.0, 1e6
+TIMEOUT = 3600.0
 _SENT = "sent-checkpoint"  # its name on a cluster's nodes
 
 
@@ -45,8 +45,8 @@ def evaluate(
     call resumes. `workers=None` is one per core, here or on `ray`. A lone worker is this process, unless `isolate`.
     Other processes need the usual `if __name__ == "__main__":` guard.
     """
-    if not 0 < timeout <= MAX_TIMEOUT:
-        raise InputError(f"Give a time-out above 0 and up to {MAX_TIMEOUT:,.0f} seconds, not {timeout}.")
+    if not 0 < timeout <= MAX_SECONDS:
+        raise InputError(f"Give a time-out above 0 and up to {MAX_SECONDS} seconds, not {timeout}.")
     settings = sent = Options(**options)
     configurations, files = _configurations(tasks, str(orders), trials, settings), own_code(settings)
     if ray and (checkpoint := checkpoint_of(settings.policy)) and checkpoint != SHIPPED:

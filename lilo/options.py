@@ -1,5 +1,6 @@
 """The options that `run`, `evaluate` and `plan` share."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -18,7 +19,7 @@ SYMBOLIC = "symbolic"
 PERCEPTIONS = ["oracle"]
 DISTURBANCES = ["drop", "nudge", "undo", "pose-noise"]
 ABLATIONS = {"recovery": "one attempt only", "backtracking": "naive retries"}  # `lilo.episode` acts on each
-MAX_REPLANS, MAX_STEPS = 10, 200_000
+MAX_REPLANS, MAX_STEPS, MAX_SECONDS = 10, 200_000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Options:
     planner: str | Planner = SYMBOLIC
     model: str | None = None
     api_key: str | None = field(default=None, repr=False)
+    planner_timeout: float = field(default=120, repr=False)
     picture: bool = False
     implied: bool = False
 
@@ -50,6 +52,8 @@ class Options:
             raise InputError(f"The seed must be 0 or more, not {self.seed}.")
         if not 0 <= self.replans <= MAX_REPLANS:
             raise InputError(f"Allow 0 to {MAX_REPLANS} replans, not {self.replans}.")
+        if not 0 < self.planner_timeout <= MAX_SECONDS:
+            raise InputError(f"Give the planner above 0 and up to {MAX_SECONDS} seconds, not {self.planner_timeout}.")
         if self.symbolic and (self.model or self.api_key or self.picture or self.implied):
             raise InputError("--model, --api-key, --picture and --implied are for a language planner. Add --planner.")
         if self.whole_task and (self.disturb or self.ablate or self.replans or not self.symbolic):
@@ -66,8 +70,10 @@ class Options:
         return load_kinds(self.skills)
 
     def described(self) -> dict[str, Any]:
-        """As JSON, without anything secret."""
+        """As JSON: what a result depends on, and nothing secret."""
         shown = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        if not self.symbolic:
+            shown["model"] = self.model or os.environ.get("OPENAI_MODEL")
         return shown | {"policy": _label(self.policy), "planner": _label(self.planner), "skills": [*self.kinds]}
 
 

@@ -57,7 +57,7 @@ class ChatPlanner:
 def load_planner(options: Options) -> Planner:
     given = options.planner
     if isinstance(given, str):
-        return _load_named(given, options.model, options.api_key, options.implied)
+        return _load_named(given, options.model, options.api_key, options.planner_timeout, options.implied)
     return _checked(given)
 
 
@@ -100,7 +100,7 @@ def _with_picks(steps: Sequence[str], request: Request) -> list[Skill]:
 
 
 @lru_cache(maxsize=1)
-def _load_named(name: str, model: str | None, api_key: str | None, implied: bool) -> Planner:
+def _load_named(name: str, model: str | None, api_key: str | None, timeout: float, implied: bool) -> Planner:
     if name == "local":
         if not model:
             raise InputError("--planner local needs --model, a hub name or a folder.")
@@ -108,7 +108,8 @@ def _load_named(name: str, model: str | None, api_key: str | None, implied: bool
     if name == "endpoint" or name.startswith(("http://", "https://")):
         if urlsplit(name).query or "@" in urlsplit(name).netloc:
             raise InputError("Give the planner's base URL without a login or a query, and its key in OPENAI_API_KEY.")
-        return ChatPlanner(chat.EndpointChat(model, None if name == "endpoint" else name, api_key), implied)
+        url = None if name == "endpoint" else name
+        return ChatPlanner(chat.EndpointChat(model, url, api_key, timeout=timeout), implied)
     if not is_reference(name):
         error = unknown("planner", name, [SYMBOLIC, "endpoint", "local"])
         raise InputError(f"{error} An endpoint's base URL or module:object works too.")

@@ -44,6 +44,8 @@ class Rollout:
     def step(self, action: Array) -> None:
         self._simulator.step(action)
         self.steps += 1
+        if self.halted:
+            return
         skills, judge = self._skills, self.judge
         while self.passed < len(skills) and judge.published(skills[self.passed], self._height):
             self.passed += 1

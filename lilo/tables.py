@@ -73,8 +73,10 @@ def print_summary(summary: dict[str, Any]) -> None:
         console.print(note, soft_wrap=True)
 
 
-def print_rows(rows: Sequence[Sequence[object]]) -> None:
+def print_rows(rows: Sequence[Sequence[object]], title: str = "") -> None:
     """The first row is the heading. Names come last, and are never cut or folded, so that they can be copied."""
+    if title:
+        console.print(title, soft_wrap=True)
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
     for number, (*cells, name) in enumerate(rows):
         line = "  ".join([*(f"{cell:>{width}}" for cell, width in zip(cells, widths, strict=False)), str(name)])

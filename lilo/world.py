@@ -18,16 +18,21 @@ _worlds: dict[str, tuple[Simulator, Oracle]] = {}
 
 def world_for(task: Task) -> tuple[Simulator, Oracle]:
     """Tasks that differ only in their goal share a scene. Only the latest is kept: each takes hundreds of megabytes."""
-    if (bddl := to_bddl(task.model_copy(update={"instruction": "", "goal": []}))) not in _worlds:
+    if (bddl := _scene(task)) not in _worlds:
         _worlds.clear()
         fine_cameras.cache_clear()
         stock_cameras.cache_clear()
         gc.collect()
-        simulator = Simulator(bddl)
-        _worlds[bddl] = simulator, Oracle(simulator)
-    goal = [in_libero_terms(fact, task) for fact in task.goal_facts if fact[0] in LIBERO_PREDICATES]
-    _worlds[bddl][0].env.parsed_problem["goal_state"] = goal
+        _worlds[bddl] = build(task)
+    _set_goal(_worlds[bddl][0], task)
     return _worlds[bddl]
+
+
+def build(task: Task) -> tuple[Simulator, Oracle]:
+    """A scene that nothing else shares."""
+    simulator = Simulator(_scene(task))
+    _set_goal(simulator, task)
+    return simulator, Oracle(simulator)
 
 
 def start(trial: Trial, simulator: Simulator) -> Simulator:
@@ -50,3 +55,12 @@ def stock_cameras(simulator: Simulator) -> StockCameras:
 def overview(simulator: Simulator) -> Any:
     """A camera that faces the robot across the table."""
     return look_at(simulator.arm.world_from_base[:3, 3] + [0.45, 0, 0.15], 1.45, 180, -38)
+
+
+def _scene(task: Task) -> str:
+    return to_bddl(task.model_copy(update={"instruction": "", "goal": []}))
+
+
+def _set_goal(simulator: Simulator, task: Task) -> None:
+    goal = [in_libero_terms(fact, task) for fact in task.goal_facts if fact[0] in LIBERO_PREDICATES]
+    simulator.env.parsed_problem["goal_state"] = goal
