@@ -48,7 +48,7 @@ def export(
 @app.command()
 def collect(
     out: Annotated[Path, Option(help="The folder to record to. The same command resumes.")] = Path("data"),
-    shards: Annotated[int, Option(min=1, max=10_000, help="Scenes to build; five cover every skill.")] = 30,
+    shards: Annotated[int, Option(min=1, max=10_000, help="Scenes to build; 28 go once over the drills.")] = 28,
     rounds: Annotated[int, Option(min=1, max=1000, help="Random layouts for each skill in a scene.")] = 12,
     seed: SeedOption = 0,
     workers: WorkersOption = None,

@@ -154,7 +154,10 @@ def _print_plan(trial: Trial) -> None:
     if trial.skills:
         console.print(steps)
     if trial.planning is None:
-        console.print(f"Valid orders: {orderings(trial.name, trial.task, trial.options.kinds).count:,}")
+        try:
+            console.print(f"Valid orders: {orderings(trial.name, trial.task, trial.options.kinds).count:,}")
+        except InputError:  # the task's orders have been checked, so only the counting can fail
+            console.print("Valid orders: too entangled to count")
     elif not trial.planning.right:
         console.print(trial.planning.fault, end="\n\n", soft_wrap=True)
 

@@ -33,7 +33,9 @@ def _basket(scenes: int, objects: str) -> Drill:
 
 def _drawer(scenes: int, level: str, objects: str) -> Drill:
     drawer = f"wooden_cabinet_1_{level}_region"
-    return Drill(scenes, "wooden_cabinet_1", [*_moves("place_in", drawer, objects), f"close {drawer}"], f"open {drawer}")
+    return Drill(
+        scenes, "wooden_cabinet_1", [*_moves("place_in", drawer, objects), f"close {drawer}"], f"open {drawer}"
+    )
 
 
 _BOWL, _PAN, _SHELF = "akita_black_bowl", "chefmate_8_frypan", "wooden_two_layer_shelf_1"

@@ -106,7 +106,9 @@ class Environment(gymnasium.Env[Observation, np.ndarray]):
 def _register() -> None:
     for name, task in find_tasks(BUILT_IN).items():
         for order in task.orders:
-            gymnasium.register(f"lilo/{name}.{order}-v0", f"{__name__}:Environment", kwargs={"task": name, "order": order})
+            gymnasium.register(
+                f"lilo/{name}.{order}-v0", f"{__name__}:Environment", kwargs={"task": name, "order": order}
+            )
 
 
 _register()

@@ -27,6 +27,7 @@ MAX_ANSWERS = 3
 class Verdict:
     skills: list[Skill]  # none if there is a problem
     rejected: list[Rejection]
+    first: list[Skill]  # the first answer, if it could be carried out at all
     problem: str | None = None
 
 
@@ -35,55 +36,63 @@ class _Answer(BaseModel):
     steps: list[str]
 
 
+class _Quoted(list[str]):
+    """Steps, with the instruction's words for the things that it mentions."""
+
+    def __init__(self, answer: _Answer) -> None:
+        super().__init__(answer.steps)
+        self.things = answer.things
+
+
 class ChatPlanner:
     """Implements `Planner`."""
 
-    def __init__(self, model: chat.Chat, implied: bool) -> None:
-        self._model, self._implied = model, implied
+    def __init__(self, model: chat.Chat) -> None:
+        self._model = model
 
     def plan(self, request: Request) -> list[str]:
         messages = prompt.messages(request)
         if request.picture is not None:
             messages[-1]["content"] = [chat.picture(request.picture), {"type": "text", "text": messages[-1]["content"]}]
         try:
-            answer = _Answer.model_validate_json(self._model(messages, prompt.schema(request)))
+            return _Quoted(_Answer.model_validate_json(self._model(messages, prompt.schema(request))))
         except ValidationError:
             raise InvalidPlan('the answer is not JSON with the lists "things" and "steps".') from None
-        if not (self._implied or request.earlier):
-            check_quotes(answer.things, request)
-        return answer.steps
 
 
 def load_planner(options: Options) -> Planner:
     given = options.planner
     if isinstance(given, str):
-        return _load_named(given, options.model, options.api_key, options.planner_timeout, options.implied)
+        return _load_named(given, options.model, options.api_key, options.planner_timeout)
     return _checked(given)
 
 
 def ask(planner: Planner, request: Request, implied: bool) -> Verdict:
     """A checked plan in the planner's own order, or why there is none. Each fault goes back to it, within a bound."""
-    rejected: list[Rejection] = []
+    rejected, first = list[Rejection](), list[Skill]()
     for _ in range(MAX_ANSWERS):
         steps: Sequence[str] = []
         try:
             steps = planner.plan(replace(request, state=request.state.copy(), rejected=tuple(rejected)))
             if not isinstance(steps, list | tuple) or not all(isinstance(step, str) for step in steps):
                 raise InputError(f"A planner must return a list of steps as text, not {steps!r:.100}.")
+            check(skills := _with_picks(steps, request), request.state.copy())
+            first = first if rejected else skills
+            if isinstance(steps, _Quoted) and not (implied or request.earlier):
+                check_quotes(steps.things, request)
             if not steps:
                 raise Refusal("The planner found no way to follow the instruction in this scene. Reword it.")
-            check(skills := _with_picks(steps, request), request.state.copy())
             if not implied:
                 check_names(skills, request)
-            return Verdict(skills, rejected)
+            return Verdict(skills, rejected, first)
         except InvalidPlan as error:
             rejected.append(Rejection(list(steps), str(error)))
             if rejected[-1] in rejected[:-1]:  # it is not listening
                 break
         except Refusal as error:
-            return Verdict([], rejected, str(error))
+            return Verdict([], rejected, first, str(error))
     problem = f"None of the planner's {len(rejected)} answers will do. In the last, {rejected[-1].reason}"
-    return Verdict([], rejected, f"{problem} Name things as the scene does, or use a stronger model.")
+    return Verdict([], rejected, first, f"{problem} Name things as the scene does, or use a stronger model.")
 
 
 def _with_picks(steps: Sequence[str], request: Request) -> list[Skill]:
@@ -100,16 +109,16 @@ def _with_picks(steps: Sequence[str], request: Request) -> list[Skill]:
 
 
 @lru_cache(maxsize=1)
-def _load_named(name: str, model: str | None, api_key: str | None, timeout: float, implied: bool) -> Planner:
+def _load_named(name: str, model: str | None, api_key: str | None, timeout: float) -> Planner:
     if name == "local":
         if not model:
             raise InputError("--planner local needs --model, a hub name or a folder.")
-        return ChatPlanner(chat.LocalChat(model), implied)
+        return ChatPlanner(chat.LocalChat(model))
     if name == "endpoint" or name.startswith(("http://", "https://")):
         if urlsplit(name).query or "@" in urlsplit(name).netloc:
             raise InputError("Give the planner's base URL without a login or a query, and its key in OPENAI_API_KEY.")
         url = None if name == "endpoint" else name
-        return ChatPlanner(chat.EndpointChat(model, url, api_key, timeout=timeout), implied)
+        return ChatPlanner(chat.EndpointChat(model, url, api_key, timeout=timeout))
     if not is_reference(name):
         error = unknown("planner", name, [SYMBOLIC, "endpoint", "local"])
         raise InputError(f"{error} An endpoint's base URL or module:object works too.")

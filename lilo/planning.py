@@ -28,7 +28,8 @@ def planned(trial: Trial) -> Trial:
     if not task.goal:
         task = task.model_copy(update={"goal": list(map(" ".join, outcome(task, verdict.skills)))})
     missing = list(map(" ".join, unmet(task, verdict.skills)))
-    record = Planning(list(map(str, verdict.skills)), verdict.rejected, verdict.problem, missing)
+    at_once = bool(verdict.first) and not unmet(task, verdict.first)
+    record = Planning(list(map(str, verdict.skills)), verdict.rejected, verdict.problem, missing, at_once)
     return replace(trial, task=task, skills=verdict.skills, planning=record)
 
 

@@ -23,14 +23,11 @@ class Planning:
     rejected: list[Rejection]  # its answers that did not pass the checks
     problem: str | None  # why there is no plan
     unmet: list[str]  # the parts of the true goal that the plan leaves undone
+    right_at_once: bool  # whether its first answer, taken as it stands, would have met the goal
 
     @property
     def right(self) -> bool:
         return not (self.problem or self.unmet)
-
-    @property
-    def right_at_once(self) -> bool:
-        return self.right and not self.rejected
 
     @property
     def fault(self) -> str:

@@ -103,7 +103,9 @@ def _timelines(run: Run) -> dict[str, Any]:
 
     episodes: list[list[Any]] = [[each.name, each.task, "error", None, 0, each.error, []] for each in run.errors]
     for each in run.episodes:
-        outcome = "failure" if not (each.success and each.strict_success) else "recovered" if each.failures else "success"
+        outcome = (
+            "failure" if not (each.success and each.strict_success) else "recovered" if each.failures else "success"
+        )
         remarks = [each.halted, each.planning and not each.planning.right and each.planning.fault]
         remarks += ["interrupted" * each.interrupted, "fails the strict score" * (each.success > each.strict_success)]
         remarks += [f"injected {fault.kind}: {fault.object}" for fault in each.faults[:3]]

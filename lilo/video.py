@@ -35,7 +35,9 @@ def write_video(task: Task, episode: Episode, trajectory: Trajectory, path: Path
                 attempt = episode.attempts[max(0, bisect_right(starts, step) - 1)]
                 named = {task.layout.owner(name) or "" for name in attempt.skill.split()[1:]}
                 wrist = perception.wrist_view(named if masked else simulator.roots, _PANEL)
-                _draw_panel(frame, attempt, step, wrist, masked, trajectory.demonstrations.get(attempt.demonstration or ""))
+                _draw_panel(
+                    frame, attempt, step, wrist, masked, trajectory.demonstrations.get(attempt.demonstration or "")
+                )
             writer.send(np.asarray(frame))
 
 
