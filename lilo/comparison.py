@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from math import fsum, sqrt
 from statistics import fmean
 
-from scipy.stats import binomtest
-
 from lilo.errors import InputError
 from lilo.folder import Run
 from lilo.intervals import Z
@@ -50,6 +48,8 @@ def compare(first: Run, second: Run) -> Comparison:
 
 def _difference(key: str, pairs: Sequence[tuple[Episode, Episode]]) -> Difference:
     """Agresti and Min's interval, and the exact sign test, which for successes is McNemar's."""
+    from scipy.stats import binomtest  # slow to load
+
     first, second = ([float(SCORES[key](episode)) for episode in side] for side in zip(*pairs, strict=True))
     gains = [after - before for before, after in zip(first, second, strict=True)]
     size = len(gains) + 2  # half a pair is added for each of the four outcomes

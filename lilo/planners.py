@@ -55,9 +55,12 @@ class ChatPlanner:
         if request.picture is not None:
             messages[-1]["content"] = [chat.picture(request.picture), {"type": "text", "text": messages[-1]["content"]}]
         try:
-            return _Quoted(_Answer.model_validate_json(self._model(messages, prompt.schema(request))))
+            answer = _Answer.model_validate_json(self._model(messages, prompt.schema(request)))
         except ValidationError:
             raise InvalidPlan('the answer is not JSON with the lists "things" and "steps".') from None
+        if len(answer.steps) > (most := prompt.most_steps(request)):
+            raise InvalidPlan(f"the answer has over {most} steps, and may have been cut short.")
+        return _Quoted(answer)
 
 
 def load_planner(options: Options) -> Planner:

@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lilo import sheets
+from lilo.comparison import compare
 from lilo.errors import InputError, choose
 from lilo.folder import Run, RunFolder
 from lilo.records import Episode
@@ -43,8 +44,6 @@ def report(
     if show:
         print_summary(summary)
     if other is not None:
-        from lilo.comparison import compare
-
         tables.insert(0, paired := sheets.comparison_sheet(compare(stored, RunFolder(other).read())))
         said.append(f"A is {run}, and B is {other}. All tables but the paired one are of A.")
         if show:

@@ -9,7 +9,16 @@ import numpy as np
 
 from lilo.records import Attempt, Episode, Trajectory, Trial
 from lilo.standard import step_limit
-from orchestrator.events import Backtracked, Event, Replanned, SkillFailed, SkillPassed, Stage, StageStarted
+from orchestrator.events import (
+    Backtracked,
+    Event,
+    Replanned,
+    SkillFailed,
+    SkillPassed,
+    SkillSkipped,
+    Stage,
+    StageStarted,
+)
 from perception.poses import Array
 from robots.libero.simulator import Simulator
 
@@ -57,6 +66,8 @@ class Tape:
                 (self._open or self._begin(position, str(skill))).contact = len(self._actions)
             case SkillPassed() if self._open:
                 self._open.passed, self._open = True, None
+            case SkillSkipped(position) if self._has_tried(position):  # an attempt that seemed to fail did the job
+                self._begin(position, str(self._skills[position])).passed, self._open = True, None
             case SkillFailed(position, stage, cause):
                 if stage is Stage.SURVEYING or not self._open:
                     self._begin(position, str(self._skills[position]))
@@ -85,6 +96,9 @@ class Tape:
             **scores,
         )
         return episode, Trajectory(np.array(self._states), np.reshape(self._actions, (-1, 7)), self._pictures)
+
+    def _has_tried(self, position: int) -> bool:
+        return any((attempt.plan, attempt.position) == (self._plan, position) for attempt in self._attempts)
 
     def _begin(self, position: int, skill: str) -> Attempt:
         self._open = Attempt(self._plan, position, skill, len(self._actions), len(self._actions))

@@ -5,14 +5,13 @@ from typing import Any
 
 from orchestrator.request import Request
 from orchestrator.whereabouts import labels
-from skills.builtin import Pick
-
-MAX_STEPS = 64
+from skills.builtin import Articulate, Pick
 
 _SYSTEM = """You plan for a robot arm. Answer in JSON.
 "things": each physical thing that the instruction mentions, in the instruction's own words, whether or not it is there.
 "steps": what the robot has to do, in the order asked for, and nothing more; none if it cannot be done.
-A place step includes picking the object up. A drawer or door must be open before anything goes in or out.
+A place step includes picking the object up.
+A drawer or door is shut unless said otherwise, and must be open before anything goes in or out.
 Left, right, front and back are as seen by someone who faces the robot."""
 
 _EXAMPLE_SCENE = """Skills:
@@ -26,19 +25,18 @@ apple_2: apple (right, next to the lamp)
 spoon_1: spoon (front, on the board)
 lamp_1: lamp (right)
 board_1: board (front)
-locker_1: locker (back)
-Now: nothing is open"""
+locker_1: locker (back)"""
 _EXAMPLES = {
-    "take the apple next to the lamp and set it on the board": (
-        ["apple", "lamp", "board"],
-        ["place_on apple_2 board_1"],
-    ),
+    "put the pear on the board": (["pear", "board"], []),
     "switch on the lamp and put the spoon in the lower locker": (
         ["lamp", "spoon", "locker"],
         ["turn_on lamp_1", "open locker_1_lower_region", "place_in spoon_1 locker_1_lower_region"],
     ),
-    "put the pear on the board": (["pear", "board"], []),
     "shut the upper locker": (["locker"], ["close locker_1_upper_region"]),
+    "pick up the apple next to the lamp and set it on the board": (
+        ["apple", "lamp", "board"],
+        ["place_on apple_2 board_1"],
+    ),
 }
 
 
@@ -58,17 +56,24 @@ def messages(request: Request) -> list[dict[str, Any]]:
     return [*turns, {"role": "user", "content": "\n".join(lines)}]
 
 
+def most_steps(request: Request) -> int:
+    """Enough to move each object and joint twice. Without a bound, a small model may repeat itself for minutes."""
+    layout, kinds = request.state.layout, request.kinds.values()
+    joints = {name for kind in kinds if isinstance(kind, Articulate) for name in kind.subjects(layout)}
+    return 2 * (len(layout.objects) + len(joints))
+
+
 def schema(request: Request) -> dict[str, Any]:
     """Steps are held by a pattern, because servers limit the size of an enum and a large scene has too many."""
     forms = (" ".join(f"({'|'.join(names)})" for names in form) for form in _forms(request))
     return {
         "type": "object",
         "properties": {
-            "things": {"type": "array", "items": {"type": "string", "maxLength": 60}, "maxItems": MAX_STEPS},
+            "things": {"type": "array", "items": {"type": "string", "maxLength": 60}, "maxItems": most_steps(request)},
             "steps": {
                 "type": "array",
                 "items": {"type": "string", "pattern": f"^({'|'.join(forms)})$"},
-                "maxItems": MAX_STEPS,
+                "maxItems": most_steps(request) + 1,
             },
         },
         "required": ["things", "steps"],
@@ -96,4 +101,4 @@ def _scene(request: Request) -> list[str]:
         for verbs, *arguments in _forms(request)
     ]
     joints = [" ".join(fact) for fact in request.state.facts if len(fact) == 2]
-    return ["Skills:", *skills, "Things:", *things, f"Now: {', '.join(joints) or 'nothing is open'}"]
+    return ["Skills:", *skills, "Things:", *things, *[f"Now: {', '.join(joints)}"] * bool(joints)]

@@ -1,10 +1,7 @@
 import asyncio
-import json
 import queue
 import runpy
 import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import torch
@@ -17,47 +14,6 @@ from stella.query import Query
 from stella.recipe import Recipe
 from stella.sources import read_recordings
 from stella.training import train
-
-
-class ScriptedChat(ThreadingHTTPServer):
-    """An OpenAI-compatible server that gives the replies it is handed, in order."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.replies, self.requests, self.url = [], [], f"http://127.0.0.1:{self.server_port}/v1"
-
-    def reply(self, body, status=200, delay=0):
-        self.replies.append((status, body, delay))
-
-    def say(self, content, finish_reason="stop", refusal=None):
-        message = {"role": "assistant", "content": content, "refusal": refusal}
-        self.reply({"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}]})
-
-    def handle_error(self, request, address):
-        """A client that timed out has hung up."""
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.server.requests.append((self.headers, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
-        status, body, delay = self.server.replies.pop(0)
-        time.sleep(delay)
-        self.send_response(status)
-        self.send_header("Content-Type", "text/html" if isinstance(body, str) else "application/json")
-        self.send_header("Retry-After-Ms", "1")
-        self.end_headers()
-        self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
-
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.fixture
-def chat_server():
-    with ScriptedChat() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture
