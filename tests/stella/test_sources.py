@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -17,6 +18,7 @@ from stella.annotation import annotate
 from stella.dataset import robot_takes
 from stella.errors import StellaError
 from stella.export import write_lerobot
+from stella.pictures import film
 from stella.sources import read_recordings
 from stella.states import to_libero
 from stella.verbaliser import path_points
@@ -32,10 +34,11 @@ def assert_same(read, written):
             assert abs(ours.images(step).mean(axis=-1) - theirs.images(step).mean(axis=-1)).max() < 80
 
 
-def write_video(path, frames):
+def write_video(path, frames, rotation=0):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", 20, height=len(frames[0]), width=frames[0].shape[1])
+        stream.set_display_rotation(rotation)
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         container.mux(stream.encode())
@@ -58,6 +61,14 @@ def test_what_we_write_for_lerobot_reads_back_across_files(lessons, tmp_path, mo
     assert np.array_equal(read[5].cameras, takes[5].cameras)
     with pytest.raises(StellaError, match="already exists"):
         list(write_lerobot(takes, tmp_path / "sét 1"))
+
+
+def test_pictures_with_odd_sides_are_written(lessons, tmp_path):
+    take = lessons[0].recording
+    frames, starts = film(take.images(step)[:, 1:, 3:] for step in range(41))
+    odd = replace(take, frames=frames, starts=starts)
+    list(write_lerobot([odd], tmp_path / "set"))
+    assert_same(list(read_recordings(tmp_path)), [odd])
 
 
 @pytest.mark.skipif("LEROBOT_PYTHON" not in os.environ, reason="needs lerobot: see docs/demonstrations.md")
@@ -121,6 +132,12 @@ def test_a_hand_take_is_context_and_never_an_action_target(hand_take, lessons):
     assert lesson.demonstration.moves == lessons[0].demonstration.moves
     u, v = (64 * path_points(lesson.demonstration.paths[0])[0]).astype(int)
     assert lesson.demonstration.images[0][v, u].min() > 200
+
+
+def test_a_phone_held_upright_gives_upright_pictures(hand_take):
+    upright = next(read_recordings(hand_take))
+    write_video(hand_take / "video.mp4", [np.rot90(upright.images(step)[0]).copy() for step in range(41)], -90)
+    assert_same(list(read_recordings(hand_take)), [upright])
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,8 @@ from PIL import Image
 
 from lilo import InputError, stella_commands
 from stella import bench
+from stella.config import SMALL
+from stella.errors import StellaError
 from stella.sources import read_recordings
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -29,6 +31,8 @@ def as_arguments(line):
 def test_raw_hdf5_becomes_a_policy_that_openpis_client_can_ask(examples, tmp_path, monkeypatch, capsys):
     (tmp_path / "examples").symlink_to(examples)
     monkeypatch.chdir(tmp_path)
+    for simulator in ("libero", "mplib", "mujoco", "open3d", "robosuite"):  # none of it may be needed
+        Path(f"{simulator}.py").write_text("raise ImportError")
     *steps, serve, ask = "".join(blocks("training.md", "sh")).splitlines()
     for line in steps:
         subprocess.run(as_arguments(line), check=True)
@@ -52,19 +56,27 @@ def test_the_pool_command_exports_what_an_instruction_finds(command, pool_folder
     assert [take.instruction for take in read_recordings(tmp_path / "cups")] == ["put the cup in the sink"] * 3
 
 
+def test_a_checkpoints_pool_is_drawn_in_the_format_named(checkpoint, tmp_path):
+    stella_commands.inspect_pool(checkpoint, sheet=tmp_path / "sheet.jpg")
+    assert Image.open(tmp_path / "sheet.jpg").format == "JPEG"
+    with pytest.raises(StellaError, match=r"in \.png or \.jpg"):
+        stella_commands.inspect_pool(checkpoint, sheet=tmp_path / "sheet")
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
         ("annotate nowhere", "holds no recordings"),
         ("annotate . --endpoint http://127.0.0.1/v1", "needs --vlm"),
         ("train", "holds no demonstrations"),
+        (f"train --out '{__file__}'", "is a file"),
         ("train --set steps", "has no value"),
         ("serve --protocol http", "openpi"),
         ("bench --model huge", "small"),
     ],
 )
 def test_bad_input_is_one_line(command, tmp_path, line, message):
-    result = command(*line.split())
+    result = command(*shlex.split(line))
     assert (result.returncode, result.stderr.count("\n"), list(tmp_path.iterdir())) == (2, 1, [])
     assert message in result.stderr
 
@@ -75,5 +87,7 @@ def test_a_port_in_use_is_explained(checkpoint, protocol):
         stella_commands.serve(checkpoint, protocol=protocol, port=taken.getsockname()[1])
 
 
-def test_the_benchmark_runs():
-    assert min(*bench.time_steps("small", rounds=2), bench.time_server(rounds=2)) > 0
+def test_the_benchmark_runs(monkeypatch):
+    monkeypatch.setitem(bench.SHAPES, "4b", bench.SHAPES["4b"].model_copy(update={"qwen": SMALL}))
+    steps = [seconds for shape in bench.SHAPES for seconds in bench.time_steps(shape, rounds=2)]
+    assert min(*steps, bench.time_server(rounds=2)) > 0
