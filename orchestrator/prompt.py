@@ -8,8 +8,8 @@ from orchestrator.whereabouts import labels
 from skills.builtin import Articulate, Pick
 
 _SYSTEM = """You plan for a robot arm. Answer in JSON.
-"things": each physical thing that the instruction mentions, in the instruction's own words, whether or not it is there.
 "steps": what the robot has to do, in the order asked for, and nothing more; none if it cannot be done.
+"things": each physical thing that the instruction mentions, in the instruction's own words, whether or not it is there.
 A place step includes picking the object up.
 A drawer or door is shut unless said otherwise, and must be open before anything goes in or out.
 Left, right, front and back are as seen by someone who faces the robot."""
@@ -46,7 +46,7 @@ def messages(request: Request) -> list[dict[str, Any]]:
     for number, (instruction, (things, steps)) in enumerate(_EXAMPLES.items()):
         scene = "" if number else f"{_EXAMPLE_SCENE}\n"
         turns.append({"role": "user", "content": f"{scene}Instruction: {instruction}"})
-        turns.append({"role": "assistant", "content": json.dumps({"things": things, "steps": steps})})
+        turns.append({"role": "assistant", "content": json.dumps({"steps": steps, "things": things})})
     lines = ["A new scene.", *_scene(request), f"Instruction: {' '.join(request.instruction.split())}"]
     if request.failed:
         lines.append(f"The plan was: {', '.join(str(skill) for skill in request.earlier if not skill.picks)}.")
@@ -66,17 +66,14 @@ def most_steps(request: Request) -> int:
 def schema(request: Request) -> dict[str, Any]:
     """Steps are held by a pattern, because servers limit the size of an enum and a large scene has too many."""
     forms = (" ".join(f"({'|'.join(names)})" for names in form) for form in _forms(request))
+    patterns = {"steps": f"^({'|'.join(forms)})$", "things": "^[A-Za-z ]{1,60}$"}
     return {
         "type": "object",
         "properties": {
-            "things": {"type": "array", "items": {"type": "string", "maxLength": 60}, "maxItems": most_steps(request)},
-            "steps": {
-                "type": "array",
-                "items": {"type": "string", "pattern": f"^({'|'.join(forms)})$"},
-                "maxItems": most_steps(request) + 1,
-            },
+            key: {"type": "array", "items": {"type": "string", "pattern": pattern}, "maxItems": most_steps(request) + 1}
+            for key, pattern in patterns.items()
         },
-        "required": ["things", "steps"],
+        "required": list(patterns),
         "additionalProperties": False,
     }
 

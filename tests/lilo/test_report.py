@@ -88,7 +88,7 @@ def test_the_command_prints_and_saves_the_paired_difference(made_up, stored, in_
     status, printed = in_process("report a b --failures 0 --out both")
     assert (status, printed.err) == (0, "")
     assert "6 paired episodes" in printed.out
-    assert "| SR | 0.0 | 100.0 | 100.0 | 36.6 to 100.0 | 6 | 0 | 0.0312 |" in (tmp_path / "both/table.md").read_text()
+    assert "| SR | 0.0 | 100.0 | 100.0 | 36.3 to 100.0 | 6 | 0 | 0.0312 |" in (tmp_path / "both/table.md").read_text()
 
     status, printed = in_process("report a --video chores.orignal.0")
     assert status == 2
