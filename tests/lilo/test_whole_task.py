@@ -1,5 +1,6 @@
 """Policies that do a task alone, the Gymnasium environments, and stock LIBERO's pictures."""
 
+import atexit
 import subprocess
 import sys
 
@@ -63,6 +64,7 @@ def test_an_environment_starts_as_eval_does_and_its_rewards_sum_to_the_progress(
 def test_a_policy_that_sees_asks_for_stock_liberos_pictures_and_state(short_task):
     name, task = find_task(short_task)
     env, seen = stock.make_env(to_bddl(task), cameras=True), []
+    atexit.unregister(sys.modules["OpenGL.EGL"].eglTerminate)  # robosuite would end the display before lilo is done
 
     def stock_view():
         simulator, _ = world_for(task)
