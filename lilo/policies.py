@@ -1,6 +1,7 @@
 """What `--policy` names: the teacher, a StellaVLA checkpoint, a server, or a user's own object."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ import numpy as np
 
 from lilo.errors import InputError, unknown
 from lilo.plugins import MAX_IMAGE_SIZE, check_actor, import_object, is_reference
-from lilo.provenance import SHIPPED, checkpoint_of
+from lilo.provenance import SHIPPED, checkpoint_of, taught_files
 from lilo.retrieval import PoolGuide
 from perception.poses import Array
 from robots.interface import GripperState
@@ -17,6 +18,8 @@ from skills.kinds import Skill
 from skills.policy import CHUNK, Observation, Policy
 from skills.teacher.expert import Teacher
 from skills.ways import Guide
+from stella.demonstration import Shown
+from stella.lessons import read_demonstrations
 from stella.pool import POOL_FOLDER, Pool
 from stella.query import Query
 from stella.states import pack_state
@@ -29,18 +32,25 @@ def state_row(gripper: GripperState) -> np.ndarray:
     return pack_state(gripper.pose, gripper.velocity, gripper.opening, gripper.commanded_opening)
 
 
+@dataclass(frozen=True)
 class StellaPolicy:
-    def __init__(self, model: "Stella") -> None:
-        config = model.config
-        if config.views != ["wrist"] or config.joints or max(config.image_size) > MAX_IMAGE_SIZE:
+    model: "Stella"
+    shown: Shown | None = None
+
+    def __post_init__(self) -> None:
+        config = self.model.config
+        if config.views != ["wrist"] or config.joints or self.image_size > MAX_IMAGE_SIZE:
             raise InputError("A skill's policy gets only the wrist view and the gripper's state. Use `lilo serve`.")
-        self._model, self.image_size = model, max(config.image_size)
+
+    @property
+    def image_size(self) -> int:
+        return max(self.model.config.image_size)
 
     def act(self, observation: Observation) -> Array:
         assert observation.image is not None
         state = state_row(observation.gripper)
-        query = Query([observation.image], state, observation.instruction, observation.demonstration)
-        return self._model.act(query)[:CHUNK]
+        query = Query([observation.image], state, observation.instruction, observation.demonstration, self.shown)
+        return self.model.act(query)[:CHUNK]
 
 
 def load_policy(policy: str | Policy) -> tuple[Guide, Policy]:
@@ -48,7 +58,7 @@ def load_policy(policy: str | Policy) -> tuple[Guide, Policy]:
     if isinstance(policy, str):
         return _load_named(policy)
     check_actor(policy)
-    return _shipped_guide(), policy
+    return _guide(SHIPPED, _stamp(SHIPPED), *taught_files()), policy
 
 
 def check_policy(policy: str | Policy, skills: Iterable[Skill]) -> None:
@@ -56,9 +66,9 @@ def check_policy(policy: str | Policy, skills: Iterable[Skill]) -> None:
     guide, _ = load_policy(policy)
     if isinstance(guide, PoolGuide):
         for skill in skills:
-            if not guide.pool.exact(skill.instruction):
-                error = unknown("instruction", skill.instruction, guide.pool.instructions)
-                raise InputError(f"The policy has no demonstration for `{skill}`. {error} Or use --policy teacher.")
+            if not guide.demonstrations(skill):
+                remedy = "Add one with `lilo teach TASK`, or use --policy teacher."
+                raise InputError(f"The policy has no demonstration for `{skill}`. {remedy}")
 
 
 def _load_named(name: str) -> tuple[Guide, Policy]:
@@ -68,13 +78,20 @@ def _load_named(name: str) -> tuple[Guide, Policy]:
     if name.startswith(("ws://", "wss://")):
         return load_policy(_connect(name))
     if folder := checkpoint_of(name):
-        return _load_checkpoint(folder.resolve(), tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir())))
+        checkpoint = folder.resolve(), _stamp(folder)
+        learned = _load_checkpoint(*checkpoint)
+        return _guide(*checkpoint, *taught_files()), learned
     return load_policy(_import_policy(name))
 
 
-@cache
-def _shipped_guide() -> Guide:
-    return PoolGuide(Pool.load(SHIPPED / POOL_FOLDER))
+def _stamp(folder: Path) -> tuple[int, ...]:
+    return tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir()))
+
+
+@lru_cache(maxsize=1)
+def _guide(folder: Path, _modified: tuple[int, ...], *taught: Path) -> Guide:
+    own = [each for file in taught for each in read_demonstrations(file)]
+    return PoolGuide(Pool([*Pool.load(folder / POOL_FOLDER), *own]))
 
 
 @cache
@@ -94,8 +111,7 @@ def _import_policy(name: str) -> Policy:
 
 
 @lru_cache(maxsize=1)
-def _load_checkpoint(folder: Path, _modified: tuple[int, ...]) -> tuple[Guide, Policy]:
+def _load_checkpoint(folder: Path, _modified: tuple[int, ...]) -> Policy:
     from stella.inference import Stella
 
-    policy = StellaPolicy(Stella.load(folder))
-    return PoolGuide(Pool.load(folder / POOL_FOLDER)), policy
+    return StellaPolicy(Stella.load(folder))
