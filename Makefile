@@ -7,7 +7,7 @@ demo: setup
 	$(BIN)/lilo run organize-table
 
 test: setup
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 LP_NUM_THREADS=0 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check

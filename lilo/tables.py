@@ -66,7 +66,7 @@ def print_summary(summary: dict[str, Any]) -> None:
             print_rows([["n", *rates.values(), title], *lines])
     shown = (key for key in RATES if key in summary["intervals"])
     said = [f"{RATES[key]} {percent(summary[key])} ({span(summary['intervals'][key])})" for key in shown]
-    console.print(f"With 95% intervals: {', '.join(said)}." if said else "No episode has a score.")
+    console.print(f"With 95% intervals: {', '.join(said)}." if said else "No episode has a score.", soft_wrap=True)
     if summary["reaches"]:
         console.print(f"{summary['touching_reaches']} of {summary['reaches']} reaches touched something.")
     for note in notes(summary):

@@ -96,9 +96,8 @@ def stored(tmp_path, short_task):
         task = find_task(short_task)[1].model_copy(update={"instruction": instruction})
         orders = {f"{each.task}/{each.order}": SKILLS for each in records}
         tasks, trials = {each.task: task for each in records}, 1 + max(each.trial for each in records)
-        with RunFolder(tmp_path / name).writing(
-            Settings(Options().described(), tasks, orders, trials, None, {})
-        ) as run:
+        settings = Settings(Options().described(), tasks, orders, trials, None, {})
+        with RunFolder(tmp_path / name).writing(settings) as run:
             for record in records:
                 run.add(record, None)
         return run.path

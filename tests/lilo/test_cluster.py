@@ -13,6 +13,7 @@ import pytest
 from platformdirs import user_cache_dir
 
 from lilo.folder import RunFolder
+from lilo.policies import load_policy
 from stella.lessons import read_lessons, shards_in
 
 ROAMING = """
@@ -97,7 +98,7 @@ def test_a_workers_complaint_is_one_line(cluster, short_task, command):
     assert "Nearest valid names: teacher" in result.stderr
 
 
-def test_collect_brings_its_shards_back_and_resumes(cluster, command, tmp_path):
+def test_collect_brings_back_shards_to_train_on_and_resumes(cluster, command, tmp_path):
     address, variables = cluster
     collect = ("collect", "--shards", 1, "--rounds", 1)
     assert command(*collect, "--ray", address, env=variables).returncode == 0
@@ -107,6 +108,8 @@ def test_collect_brings_its_shards_back_and_resumes(cluster, command, tmp_path):
     assert any(lesson.takes for lesson in lessons)
     assert command(*collect).returncode == 0
     assert shard.stat().st_mtime_ns == written
+    assert command("train", "data", "--steps", 1, "--out", "barely").returncode == 0
+    assert load_policy(str(tmp_path / "barely"))[0].pool.instructions
 
 
 def test_an_address_where_nothing_listens_is_refused(in_process):

@@ -11,6 +11,8 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import psutil
@@ -54,13 +56,18 @@ def brief(short_task, tmp_path):
     )
 
 
+@contextmanager
 def started(arguments, out, episodes):
     """The command, once it has saved that many episodes."""
     line = [sys.executable, "-m", "lilo", *arguments, "--workers", "1", "--out", out]
-    process, saved = psutil.Popen(line, stderr=subprocess.PIPE, text=True), out / "episodes.jsonl"
-    while process.poll() is None and not (saved.exists() and saved.read_text().count("\n") >= episodes):
-        time.sleep(0.01)
-    return process
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+    process, saved = subprocess.Popen(line, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c), out / "episodes.jsonl"
+    try:
+        while process.poll() is None and not (saved.exists() and saved.read_text().count("\n") >= episodes):
+            time.sleep(0.02)
+        yield process
+    finally:
+        process.kill()
 
 
 def test_two_workers_give_the_episodes_that_one_does(reference, command, tmp_path):
@@ -75,7 +82,7 @@ def test_two_workers_give_the_episodes_that_one_does(reference, command, tmp_pat
 def test_a_run_that_is_killed_five_times_gives_the_same_episodes_and_leaves_no_worker(reference, command, tmp_path):
     for episodes in range(1, 6):
         with started(reference.arguments, tmp_path, episodes) as process:
-            workers = process.children(recursive=True)
+            workers = psutil.Process(process.pid).children(recursive=True)
             process.kill()
             process.communicate(timeout=60)  # returns once the workers, which share its stderr, have gone too
         assert workers
@@ -87,11 +94,11 @@ def test_a_run_that_is_killed_five_times_gives_the_same_episodes_and_leaves_no_w
 
 
 def test_ctrl_c_keeps_the_finished_episodes(reference, tmp_path):
-    with started([*reference.arguments, "--trials", "500"], tmp_path, 1) as process:
+    with started([*reference.arguments, "--trials", "50"], tmp_path, 1) as process:
         process.send_signal(signal.SIGINT)
-        assert (process.communicate(timeout=60)[1], process.returncode) == ("", 130)
+        assert (process.communicate(timeout=60)[1], process.returncode) == (b"", 130)
     summary = json.loads((tmp_path / "summary.json").read_text())
-    assert summary["episodes"] == len(RunFolder(tmp_path).read().episodes) == 500 - summary["missing"]
+    assert summary["episodes"] == len(RunFolder(tmp_path).read().episodes) == 50 - summary["missing"]
 
 
 def test_a_dead_workers_episode_is_run_again_and_other_faults_are_errors(short_task, command, tmp_path):

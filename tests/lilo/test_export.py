@@ -9,26 +9,17 @@ from lilo.export import export_hdf5
 from robots.libero import stock
 
 
-@pytest.mark.parametrize("policy", ["stella", "idle"])
-def test_an_ultra_long_episode_replays_in_stock_libero(command, tmp_path, policy):
-    class Idle:
-        image_size = 0
-
-        def act(self, observation):
-            return -np.eye(7)[6:]
-
-    episode = lilo.run(
-        "organize-table", policy=Idle() if policy == "idle" else policy, out=tmp_path / "run", video=False
-    )
-    assert episode.strict_success == (policy == "stella")
-    result = command("export", "run", "--format", "libero-hdf5", "--out", "demo.hdf5")
-    assert result.returncode == 0, result.stderr
+@pytest.mark.parametrize("faults", [{}, {"disturb": "drop", "ablate": "recovery"}])
+def test_an_ultra_long_episode_replays_in_stock_libero(kitchen_task, in_process, tmp_path, faults):
+    episode = lilo.run("kitchen-organization", policy="teacher", out=tmp_path / "run", video=False, **faults)
+    assert episode.strict_success == (not faults)
+    assert in_process("export run --format libero-hdf5 --out demo.hdf5")[0] == 0
 
     with h5py.File(tmp_path / "demo.hdf5") as file:
         data, demo = file["data"], file["data/demo_0"]
         states, actions = np.vstack([demo["states"], demo.attrs["final_state"]]), demo["actions"][:]
         assert (data.attrs["num_demos"], data.attrs["total"]) == (1, episode.control_steps)
-        assert json.loads(data.attrs["problem_info"])["language_instruction"].startswith("sort the groceries")
+        assert json.loads(data.attrs["problem_info"])["language_instruction"] == kitchen_task.instruction
         env = stock.make_env((tmp_path / data.attrs["bddl_file_name"]).read_text())
         stock.start_replay(env, demo.attrs["model_file"], states[0])
     assert states[0, 0] == 0

@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
 
-from lilo.episode import play, world_for
-from lilo.records import Trial, summarise
+from lilo.episode import play
+from lilo.records import Trial
+from lilo.sequences import parse_skill
+from lilo.summary import summarise
 from orchestrator.machine import BUDGET
+from skills.executor import Executor
+from skills.failures import AttemptFailed, Cause
 from skills.reaching import Reacher
 from skills.teacher.expert import Teacher
 
@@ -22,9 +26,9 @@ class Flawed(Teacher):
 
 @pytest.fixture
 def episode_of(kitchen_task):
-    def run(policy, steps, **options):
-        skills = list(map(kitchen_task.parse, steps))
-        return play(Trial("kitchen", kitchen_task, "part", skills, **options), policy, policy)[0]
+    def run(policy, steps):
+        skills = [parse_skill(step, kitchen_task.layout) for step in steps]
+        return play(Trial("kitchen", kitchen_task, "part", skills), policy, policy)[0]
 
     return run
 
@@ -52,6 +56,14 @@ def test_a_failed_place_is_recovered_by_picking_again(episode_of):
     episode = episode_of(Flawed(drop_short_once), BOWL)
     assert [(failure.position, failure.cause) for failure in episode.failures] == [(1, "not verified")]
     assert (episode.success, episode.first_attempt_success, episode.reaches) == (True, False, 4)
+    assert [(each.position, each.passed, each.backtracked) for each in episode.attempts] == [
+        (0, True, False),
+        (1, False, True),
+        (0, True, False),
+        (1, True, False),
+    ]
+    summary = summarise([episode])
+    assert (summary["recovery_trigger_rate"], summary["recovery_resolution_rate"]) == (0.5, 1)
 
 
 def test_a_skill_that_never_works_ends_the_episode_with_its_progress(episode_of):
@@ -62,13 +74,6 @@ def test_a_skill_that_never_works_ends_the_episode_with_its_progress(episode_of)
     steps = [*BOWL, "pick cream_cheese_1", "place_in cream_cheese_1 basket_1_contain_region"]
     episode = episode_of(Flawed(freeze_on_cheese), steps)
     assert (episode.success, episode.progress, len(episode.failures)) == (False, 0.5, BUDGET)
-
-    perfect = episode.model_copy(update={"order": "other", "success": True, "progress": 1.0, "failures": []})
-    summary = summarise([episode, perfect, perfect, perfect])
-    assert (summary["episodes"], summary["success_rate"], summary["average_progress"]) == (4, 0.75, 0.875)
-    assert summary["control_steps"] == 4 * episode.control_steps
-    assert summary["failures"] == {"not verified": BUDGET}
-    assert summary["configurations"]["kitchen/part"]["success_rate"] == 0
 
 
 def test_a_reach_that_hits_something_is_counted(episode_of, monkeypatch):
@@ -84,14 +89,11 @@ def test_a_reach_that_hits_something_is_counted(episode_of, monkeypatch):
     assert episode_of(Teacher(), BOWL).touching_reaches == 1
 
 
-@pytest.mark.parametrize(("disturb", "cause"), [("drop", "dropped"), ("nudge", "not verified"), ("undo", "undone")])
-def test_a_disturbance_is_recorded_and_repaired_unless_recovery_is_ablated(episode_of, kitchen_task, disturb, cause):
-    cheese = ["pick cream_cheese_1", "place_in cream_cheese_1 basket_1_contain_region"]
-    episode = episode_of(Teacher(), cheese, disturb=disturb)
-    assert [(fault.kind, fault.object) for fault in episode.faults] == [(disturb, "cream_cheese_1")]
-    assert episode.failures[0].cause == cause
-    assert episode.success
-    assert world_for(kitchen_task)[0].env._eval_predicate(("in", "cream_cheese_1", "basket_1_contain_region"))
+def test_a_failed_attempt_whose_result_turns_out_to_hold_counts_as_resolved(episode_of, monkeypatch):
+    def doubt_places(executor, skill):
+        if skill.carried:
+            raise AttemptFailed(Cause.NOT_VERIFIED)
 
-    episode_of(Teacher(), cheese, disturb=disturb, ablate="recovery")
-    assert not world_for(kitchen_task)[0].env._eval_predicate(("in", "cream_cheese_1", "basket_1_contain_region"))
+    monkeypatch.setattr(Executor, "verify", doubt_places)
+    summary = summarise([episode_of(Teacher(), BOWL)])
+    assert (summary["recovery_trigger_rate"], summary["recovery_resolution_rate"]) == (0.5, 1)

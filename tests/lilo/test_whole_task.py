@@ -108,9 +108,7 @@ def test_a_policy_that_sees_asks_for_stock_liberos_pictures_and_state(short_task
     ],
 )
 def test_the_examples_run_without_the_motion_planner_or_the_model(examples, example, printed):
-    code = (
-        f"import runpy, sys; runpy.run_path('{example}.py', run_name='__main__'); print({HEAVY} & sys.modules.keys())"
-    )
+    code = f"import runpy, sys; runpy.run_module('{example}', run_name='__main__'); print({HEAVY} & sys.modules.keys())"
     result = subprocess.run([sys.executable, "-c", code], cwd=examples, capture_output=True, text=True)
     assert result.stderr == ""
     assert result.stdout.endswith(f"{printed}set()\n")
