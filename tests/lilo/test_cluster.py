@@ -2,13 +2,11 @@
 
 import os
 import socket
+import subprocess
 import sys
-import time
-from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
 import pytest
 from platformdirs import user_cache_dir
 
@@ -35,40 +33,31 @@ class Policy:
         return np.zeros((1, 7))
 """
 
+NODES = """
+import sys
+from ray.cluster_utils import Cluster
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
-def stop(node):
-    processes = [node, *node.children(recursive=True)]
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
-    node.wait()
+cluster = Cluster()
+for _ in range(2):
+    cluster.add_node(num_cpus=1, object_store_memory=10**8, include_dashboard=False, node_ip_address="127.0.0.1")
+print(cluster.address, flush=True)
+sys.stdin.read()
+cluster.shutdown()
+"""
+LOCAL = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}  # the first keeps it on loopback
 
 
 @pytest.fixture(scope="module")
 def cluster():
     """Its address, and the environment for joining it."""
-    port = free_port()
-    with ExitStack() as stack:
-        home = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))  # short: it holds sockets
-        (home / "ray_bootstrap_config.yaml").write_text("{}")  # without one, Ray asks the network which cloud this is
-        local = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "disabled"}
-        variables = os.environ | local | {"HOME": str(home), "XDG_CACHE_HOME": user_cache_dir()}
-        head = ["--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={home}"]
-        for number, role in enumerate([head, [f"--address=127.0.0.1:{port}"]]):
-            line = [Path(sys.executable).with_name("ray"), "start", "--block", "--node-ip-address=127.0.0.1", *role]
-            line += ["--num-cpus=1", "--object-store-memory=100000000", "--min-worker-port=0", "--max-worker-port=0"]
-            output = stack.enter_context((log := home / f"{number}.log").open("w"))
-            node = psutil.Popen(line, cwd=home, env=variables, stdout=output, stderr=output)
-            stack.callback(stop, node)
-            while "Ray runtime started" not in log.read_text():
-                assert node.poll() is None, log.read_text()
-                time.sleep(0.1)
-        yield f"127.0.0.1:{port}", variables
+    with TemporaryDirectory(ignore_cleanup_errors=True) as home:  # a short path: it holds sockets
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks the network which cloud this is
+        variables = os.environ | LOCAL | {"HOME": home, "RAY_TMPDIR": home, "XDG_CACHE_HOME": user_cache_dir()}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen([sys.executable, "-c", NODES], cwd=home, env=variables, **pipes) as nodes:
+            address = nodes.stdout.readline().strip()
+            assert address.startswith("127.0.0.1:")
+            yield address, variables
 
 
 def test_a_cluster_gives_the_episodes_that_one_worker_does(cluster, reference, command, tmp_path):
