@@ -32,7 +32,8 @@ def see(visual: Any, images: Tensor, cells: Tensor) -> tuple[Tensor, list[Tensor
     table = visual.pos_embed.weight.T.unflatten(1, (visual.num_grid_per_side, -1))[None]
     table = functional.interpolate(table, (rows, columns), mode="bilinear", align_corners=True)[0]
     hidden = hidden + table[:, cells[:, 0], cells[:, 1]].T
-    rotary, deep = visual.rotary_emb(table.float(), cells), []
+    rotary = visual.rotary_emb(table.float(), cells)
+    deep: list[Tensor] = []
     for index, block in enumerate(visual.blocks):
         parts = block.attn.qkv(block.norm1(hidden)).unflatten(2, (3, block.attn.num_heads, -1)).permute(2, 0, 3, 1, 4)
         query, key = _rotate(parts[:2], rotary).to(parts.dtype)

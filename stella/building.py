@@ -11,7 +11,7 @@ from stella import verbaliser
 from stella.actions import measure
 from stella.config import Design, ModelConfig, shipped_template
 from stella.dataset import robot_takes
-from stella.demonstration import Lesson, Take
+from stella.demonstration import Demonstration, Lesson, Take
 from stella.errors import StellaError, reading
 from stella.model import StellaVLA
 from stella.recipe import Recipe
@@ -37,7 +37,8 @@ def starting_model(lessons: Sequence[Lesson], recipe: Recipe) -> StellaVLA:
 
 def configure(design: Design, **more: Any) -> ModelConfig:
     with reading("the model's settings", "See docs/training.md."):
-        return ModelConfig(**dict(design) | {"template": design.template or shipped_template(design.numbers)} | more)
+        template = design.template or shipped_template(design.numbers)
+        return ModelConfig.model_validate(dict(design) | {"template": template} | more)
 
 
 def with_words(config: ModelConfig, texts: Iterable[str]) -> tuple[ModelConfig, Tokenizer]:
@@ -68,7 +69,7 @@ def _new_model(lessons: Sequence[Lesson], takes: Sequence[Take], recipe: Recipe)
     _check_takes(takes, config)
     config = config.model_copy(update={"statistics": measure(takes, config, recipe.normalisation)})
     if tokenizer is None:
-        parts = [*takes, *(lesson.demonstration for lesson in lessons)]
+        parts: list[Take | Demonstration] = [*takes, *(lesson.demonstration for lesson in lessons)]
         texts = [text for part in parts for text in (part.instruction, *part.subgoals)]
         with reading("the model's `qwen` settings", "They are the arguments of transformers' Qwen3VLConfig."):
             return StellaVLA(*with_words(config, [*texts, *(lesson.demonstration.plan for lesson in lessons)]))

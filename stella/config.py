@@ -50,10 +50,10 @@ class Design(BaseModel, frozen=True, extra="forbid"):
     template: str = ""  # Jinja source; by default the one shipped for `numbers`
     views: list[Literal["scene", "wrist"]] = []  # by default those of the data
     image_size: tuple[Side, Side] = (64, 64)  # height, width
-    keyframes: int = Field(MAX_KEYFRAMES, ge=2, le=MAX_KEYFRAMES)  # the most that a demonstration may have
+    keyframes: int = Field(default=MAX_KEYFRAMES, ge=2, le=MAX_KEYFRAMES)  # the most that a demonstration may have
     shown: Shown = "all"
     actions: Literal["heading", "end_effector", "joint"] = "heading"  # which is end_effector, turned with its yaw
-    chunk: int = Field(8, ge=1, le=64)
+    chunk: int = Field(default=8, ge=1, le=64)
     read_out: Literal["normed", "before_norm"] = "normed"
     qwen: dict[str, Any] = SMALL
 

@@ -72,7 +72,8 @@ def write_lerobot(takes: Sequence[Take], out: Path) -> Iterator[Take]:
 
 
 def _layout(take: Take) -> tuple[Any, ...]:
-    sizes = take.images(0).shape, take.states.shape[1], np.shape(take.actions)[1:]
+    assert take.actions is not None
+    sizes = take.images(0).shape, take.states.shape[1], take.actions.shape[1:]
     return *take.views, *sizes, take.fps, take.cameras is None
 
 
@@ -104,7 +105,8 @@ def _table(columns: dict[str, np.ndarray]) -> Any:
 
 
 def _features(columns: dict[str, np.ndarray], keys: list[str], picture: tuple[int, ...]) -> dict[str, Any]:
-    features = {key: {"dtype": "video", "shape": picture, "names": ["height", "width", "channels"]} for key in keys}
+    video: dict[str, Any] = {"dtype": "video", "shape": picture, "names": ["height", "width", "channels"]}
+    features = dict.fromkeys(keys, video)
     for name, values in columns.items():
         dtype = "string" if values.dtype.kind == "U" else values.dtype.name
         features[name] = {"dtype": dtype, "shape": values.shape[1:] or [1], "names": None}

@@ -39,9 +39,8 @@ class Interpreter:
             prompt, key = observation[wire.PROMPT_KEY], observation.get(wire.DEMONSTRATION_KEY)
             if key is not None and key not in self._by_key:
                 raise StellaError("The server's pool lacks the demonstration asked for. Serve it with --pool.")
-            query = Query(
-                images, state, prompt.decode() if isinstance(prompt, bytes) else prompt, self._by_key.get(key)
-            )
+            named = None if key is None else self._by_key[key]
+            query = Query(images, state, prompt.decode() if isinstance(prompt, bytes) else prompt, named)
             query.check(self._config)
             return query
 

@@ -48,7 +48,8 @@ class Batch(NamedTuple):
 
 
 def pack(groups: Sequence[Group], image_size: tuple[int, int]) -> Batch:
-    pieces, starts, rows, keyframes, states = [], [], [], [], []
+    pieces, starts, rows, states = [], [], [], []
+    keyframes: list[np.ndarray] = []
     for prefix, samples, memory in groups:
         start, shared = memory.span if memory else 0, [prefix] if prefix else []
         pieces += [*shared, *samples]

@@ -69,7 +69,8 @@ class PlainCall:
         cut = int((ids[0] == prompter.ids[PICTURE]).nonzero()[shown * int(np.prod(config.token_grid))])
         if not self._cache.get_seq_length():
             call(slice(cut), slice(shown))
-        norm, passing = model.backbone.model.language_model.norm, {}
+        norm = model.backbone.model.language_model.norm
+        passing: dict[str, torch.Tensor] = {}
         with norm.register_forward_hook(lambda _, given, made: passing.update(before_norm=given[0], normed=made)):
             call(slice(cut, None), slice(shown, None))
         self._cache.crop(cut - ids.shape[1])

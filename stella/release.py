@@ -38,7 +38,8 @@ def import_release(folder: Path, out: Path, backbone: str, template: Path | None
     with reading(folder / "config.yaml", REMEDY):
         settings: Any = OmegaConf.create(files.read_text(folder / "config.yaml"))
         head = settings.framework.action_model
-        size = tuple(OmegaConf.select(settings, "datasets.vla_data.image_size") or (256, 256))
+        height, width = OmegaConf.select(settings, "datasets.vla_data.image_size") or (256, 256)
+        size = height, width
         design = Design(
             numbers="text",
             template=files.read_text(template) if template else "",

@@ -18,8 +18,9 @@ def contact_sheet(demonstrations: Sequence[Demonstration]) -> Image.Image:
     for row, demonstration in enumerate(demonstrations):
         top = row * row_height
         ImageDraw.Draw(sheet).text((2, top + 2), f"{demonstration.instruction} ({demonstration.source})", font_size=13)
-        keyframes = zip_longest(demonstration.images, demonstration.subgoals, demonstration.paths, fillvalue="")
-        for column, (image, subgoal, path) in enumerate(keyframes):
+        texts = zip_longest(demonstration.subgoals, demonstration.paths, fillvalue="")
+        for column, image in enumerate(demonstration.images):
+            subgoal, path = next(texts, ("", ""))
             cell = Image.new("RGB", (CELL, CELL + CAPTION))
             cell.paste(Image.fromarray(resize(image, (CELL, CELL))))
             draw, points = ImageDraw.Draw(cell), (CELL * path_points(path)).tolist()

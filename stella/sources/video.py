@@ -18,5 +18,5 @@ def frames_from(path: Path, start: float = -np.inf) -> Iterator[np.ndarray]:
         if start > 0:
             container.seek(int(start * av.time_base))
         for frame in container.decode(video=0):
-            if frame.time >= start:
+            if frame.time is None or frame.time >= start:  # a bare stream has no times
                 yield np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
