@@ -55,7 +55,7 @@ def ablated_policy(part: str | None, guide: Guide, policy: Policy, seed: int) ->
     return _Altered(policy, policy.image_size, swap)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Altered:
     policy: Policy
     image_size: int

@@ -50,7 +50,7 @@ def export(
 @app.command()
 def collect(
     out: Annotated[Path, Option(help="The folder to record to. The same command resumes.")] = Path("data"),
-    shards: Annotated[int, Option(min=1, max=10_000, help="Scenes to build; 28 go once over the drills.")] = 28,
+    shards: Annotated[int, Option(min=1, max=10_000, help="Scenes to build; 33 go once over the drills.")] = 33,
     rounds: Annotated[int, Option(min=1, max=1000, help="Random layouts for each skill in a scene.")] = 12,
     seed: SeedOption = 0,
     workers: WorkersOption = None,
@@ -131,5 +131,8 @@ def main() -> None:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="lilo", standalone_mode=False))
     except typer.TyperException as error:
         _fail(_usage_message(error))
-    except (InputError, SetupError, Unstable, PolicyError, StellaError, OSError) as error:
+    except (InputError, SetupError, Unstable, PolicyError, StellaError) as error:
         _fail(str(error))
+    except OSError as error:
+        unusable = f"Cannot use {error.filename} ({error.strerror}). Check the path and its permissions."
+        _fail(unusable if error.filename else str(error))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -52,7 +52,7 @@ class Environment(gymnasium.Env[Observation, np.ndarray]):
         parts: dict[str, spaces.Space[Any]] = {"state": spaces.Box(-_STATE_BOUNDS, _STATE_BOUNDS)}
         for key in ("image", "wrist_image") if image_size else ():
             parts[key] = spaces.Box(0, 255, (image_size, image_size, 3), np.uint8)
-        self.observation_space = spaces.Dict(parts)
+        self.observation_space = cast(spaces.Space[Observation], spaces.Dict(parts))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import cast
 
 from lilo.errors import InputError, choose
 from lilo.library import find_task
@@ -18,6 +19,7 @@ from perception.scene import Perception
 from robots.libero.simulator import Simulator
 from skills.executor import Executor
 from skills.kinds import Skill
+from skills.policy import Policy
 from skills.teacher.expert import Teacher
 from stella.demonstration import Demonstration, Lesson
 from stella.lessons import write_lessons
@@ -27,7 +29,7 @@ def teach(task: str | Path, steps: Sequence[str], options: Options) -> list[Demo
     """Record `steps` of the task's first order, or else those of its steps that the policy has no demonstration for."""
     name, found = find_task(task, options.kinds)
     trial = Trial(name, found, *one_order(name, found, None, options.seed, options.kinds), options=options)
-    guide, _ = load_policy(options.policy)
+    guide, _ = load_policy(cast(str | Policy, options.policy))
     if not isinstance(guide, PoolGuide):
         raise InputError("The teacher needs no demonstrations. Leave out --policy, or name a checkpoint.")
     named = {str(skill): skill for skill in trial.skills}

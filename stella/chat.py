@@ -60,6 +60,8 @@ class EndpointChat:
             raise ChatError("No chat model is named. Name one, or set OPENAI_MODEL.")
         if not (self._key or base_url):
             raise ChatError("Set OPENAI_API_KEY, or set OPENAI_BASE_URL to a server that needs no key.")
+        if base_url and not base_url.startswith(("http://", "https://")):
+            raise ChatError("The chat server's base URL must start with http:// or https://. Add that.")
         if not (self._key.isascii() and self._key.isprintable()):
             raise ChatError("The API key holds a character that no key has. Copy it into OPENAI_API_KEY again.")
         self._client = openai.OpenAI(

@@ -93,6 +93,11 @@ def test_the_command_prints_and_saves_the_paired_difference(made_up, stored, in_
     status, printed = in_process("report a --video chores.orignal.0")
     assert status == 2
     assert "Nearest valid names: chores.original.0" in printed.err
+    status, printed = in_process("report b --out a/run.json/report")
+    assert (status, printed.err) == (
+        2,
+        "lilo: Cannot use a/run.json/report (Not a directory). Check the path and its permissions.\n",
+    )
 
 
 def test_a_run_with_only_errors_has_a_report(stored, visit):

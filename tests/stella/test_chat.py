@@ -59,6 +59,8 @@ def test_missing_settings_are_named(monkeypatch):
         EndpointChat()
     with pytest.raises(ChatError, match="OPENAI_API_KEY"):
         EndpointChat("small")
+    with pytest.raises(ChatError, match="must start with http"):
+        EndpointChat("small", "127.0.0.1:8000")
 
 
 def test_a_local_language_model_keeps_to_the_schema(tmp_path):
