@@ -66,15 +66,17 @@ def print_summary(summary: dict[str, Any]) -> None:
             print_rows([["n", *rates.values(), title], *lines])
     shown = (key for key in RATES if key in summary["intervals"])
     said = [f"{RATES[key]} {percent(summary[key])} ({span(summary['intervals'][key])})" for key in shown]
-    console.print(f"With 95% intervals: {', '.join(said)}." if said else "No episode has a score.")
+    console.print(f"With 95% intervals: {', '.join(said)}." if said else "No episode has a score.", soft_wrap=True)
     if summary["reaches"]:
         console.print(f"{summary['touching_reaches']} of {summary['reaches']} reaches touched something.")
     for note in notes(summary):
         console.print(note, soft_wrap=True)
 
 
-def print_rows(rows: Sequence[Sequence[object]]) -> None:
+def print_rows(rows: Sequence[Sequence[object]], title: str = "") -> None:
     """The first row is the heading. Names come last, and are never cut or folded, so that they can be copied."""
+    if title:
+        console.print(title, soft_wrap=True)
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
     for number, (*cells, name) in enumerate(rows):
         line = "  ".join([*(f"{cell:>{width}}" for cell, width in zip(cells, widths, strict=False)), str(name)])
