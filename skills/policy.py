@@ -24,7 +24,9 @@ class Observation:
 
 
 class Policy(Protocol):
-    image_size: int
+    @property
+    def image_size(self) -> int:
+        """Pixels along a side of the wrist view; 0 for none."""
 
     def act(self, observation: Observation) -> Array:
         """Up to 8 actions (n, 7) in the reference frame's axes, which all run before the next call."""

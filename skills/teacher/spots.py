@@ -153,7 +153,7 @@ class Bay:
         elif region and self.opening is None:  # what lands on a heap may yet slide in
             proud = self._points(motions)[..., 2].max(axis=1) > frame[2, 3] + region.half_size[2] + 2 * OBJECT_GAP
             costs += 2 * _DOUBTFUL * (~within(origins, region) | (proud & self._shut))
-        elif region:
+        elif region and self.opening is not None:
             depths = self._front - self._points(motions) @ self.opening
             inset = self._front - (motions[:, :3, :3] @ centre_of(self._shape) + motions[:, :3, 3]) @ self.opening
             valid &= within(origins, region, margin=0.002) & (inset > _INSET)
