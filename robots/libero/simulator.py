@@ -14,6 +14,7 @@ from perception.poses import UP, Array, Pose, make_pose, turn
 from robots.interface import ACTION_SCALE, OPEN, Arm, GripperState, SetupError, Unstable
 from robots.libero import stock
 from robots.libero.control import JOINTS, drive, mark_contacts
+from robots.libero.memory import compiling_frugally
 from robots.libero.panda import GRIPPER_SITE, describe_arm
 
 SUBSTEPS = 25
@@ -27,7 +28,8 @@ class Simulator:
     """A Panda in the scene that a BDDL text describes. Implements `Robot`."""
 
     def __init__(self, bddl: str) -> None:
-        self.env = stock.make_env(bddl).env
+        with compiling_frugally():
+            self.env = stock.make_env(bddl).env
         self.env.hard_reset = False
         self.model, self.data = self.env.sim.model._model, self.env.sim.data._data
         self.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR  # nothing reads the wrist's force sensor
