@@ -23,6 +23,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 TRIES = 3  # at a job whose worker dies
+_CLOSING_SECONDS = 10
 _WORKER_BYTES = 2.5e9
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "LP_NUM_THREADS": "0"}  # for the numerical libraries, and for Mesa
 
@@ -78,7 +79,9 @@ def open_workers(
                 yield Workers(lambda work, *arguments: pool.schedule(work, arguments), 2 * count, (ProcessExpired,))
             finally:
                 pool.stop()
-                pool.join()
+                # Joining ends the workers, then waits for the pool's threads, which Ctrl-C can leave stuck.
+                (closing := threading.Thread(target=pool.join, daemon=True)).start()
+                closing.join(_CLOSING_SECONDS)
 
 
 def _one_per_core() -> int:
@@ -108,4 +111,5 @@ def _start_worker() -> None:
             parent.join()
         signal.raise_signal(signal.SIGKILL)
 
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # or it would pass for a policy's own `sys.exit`
     threading.Thread(target=follow, daemon=True).start()

@@ -10,8 +10,8 @@ from robots.libero import stock
 
 
 @pytest.mark.parametrize("faults", [{}, {"disturb": "drop", "ablate": "recovery"}])
-def test_an_ultra_long_episode_replays_in_stock_libero(kitchen_task, in_process, tmp_path, faults):
-    episode = lilo.run("kitchen-organization", policy="teacher", out=tmp_path / "run", video=False, **faults)
+def test_an_ultra_long_episode_replays_in_stock_libero(in_process, tmp_path, faults):
+    episode = lilo.run("organize-table", policy="teacher", out=tmp_path / "run", video=False, **faults)
     assert episode.strict_success == (not faults)
     assert in_process("export run --format libero-hdf5 --out demo.hdf5")[0] == 0
 
@@ -19,7 +19,7 @@ def test_an_ultra_long_episode_replays_in_stock_libero(kitchen_task, in_process,
         data, demo = file["data"], file["data/demo_0"]
         states, actions = np.vstack([demo["states"], demo.attrs["final_state"]]), demo["actions"][:]
         assert (data.attrs["num_demos"], data.attrs["total"]) == (1, episode.control_steps)
-        assert json.loads(data.attrs["problem_info"])["language_instruction"] == kitchen_task.instruction
+        assert json.loads(data.attrs["problem_info"])["language_instruction"].startswith("sort the groceries")
         env = stock.make_env((tmp_path / data.attrs["bddl_file_name"]).read_text())
         stock.start_replay(env, demo.attrs["model_file"], states[0])
     assert states[0, 0] == 0

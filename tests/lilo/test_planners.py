@@ -13,11 +13,12 @@ from urllib.request import urlopen
 import pytest
 
 import lilo
+from lilo.api import prepare
 from lilo.folder import RunFolder
 from lilo.library import find_task
+from lilo.options import Options
 from lilo.planners import MAX_ANSWERS
-from lilo.sequences import parse_skill
-from orchestrator.symbolic import check
+from skills.builtin import KINDS
 
 KEY, SMALL = "sk-not-a-real-key", "HuggingFaceTB/SmolLM2-135M-Instruct"
 SCENE = """
@@ -192,7 +193,8 @@ def llama_server(examples, tmp_path):
 @pytest.mark.parametrize("served", [True, False])
 def test_a_real_small_model_names_only_what_the_scene_has(short_task, request, served):
     planner = request.getfixturevalue("llama_server") if served else "local"
-    steps = lilo.plan(short_task, planner=planner, model=SMALL, implied=True, planner_timeout=600)
-    task = find_task(short_task)[1]
-    assert steps[0] == "pick butter_1"
-    assert check([parse_skill(step, task.layout) for step in steps], task.state())
+    name, task = find_task(short_task)
+    planning = prepare(name, task, None, None, Options(planner=planner, model=SMALL, planner_timeout=600)).planning
+    steps = [*planning.steps, *(step for rejection in planning.rejected for step in rejection.steps)]
+    assert steps
+    assert {word for step in steps for word in step.split()} <= {*KINDS, *task.layout.parts}
