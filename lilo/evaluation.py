@@ -54,7 +54,8 @@ def evaluate(
     files |= {OWN_POOL.name: OWN_POOL} if taught_files() else {}
     with ExitStack() as stack:
         pool = stack.enter_context(open_workers(workers, ray, isolate, files))
-        skills = {str(skill): skill for trial in configurations for skill in trial.skills}
+        # LIBERO's suites are scored whole: there, a step with no demonstration is a failure and not bad input.
+        skills = {str(each): each for trial in configurations if not trial.task.initial_states for each in trial.skills}
         policy_hash, versions = pool.call(jobs.check, sent, list(skills.values()))
         described = describe(configurations, policy_hash, versions, trials)
         folder = None if out is None else stack.enter_context(RunFolder(out).writing(described, resume=True))

@@ -5,6 +5,7 @@ import numpy as np
 from lilo.catalog import CATEGORIES, category_of
 from lilo.fitting import Examples, fit_joint, fit_pick, fit_place, fit_push, fit_rigidly, is_plain
 from skills.builtin import Articulate, Pick, Place, Push
+from skills.failures import AttemptFailed, Cause
 from skills.kinds import Skill
 from skills.situation import Situation
 from skills.ways import Way
@@ -37,7 +38,7 @@ class PoolGuide:
 
     def ways(self, skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:
         if not (examples := self._examples_for(skill)):
-            return []
+            raise AttemptFailed(Cause.NO_DEMONSTRATION)
         if isinstance(skill.kind, Pick):
             places = [self._examples_for(later) for later in situation.upcoming[:1] if later.carried]
             return fit_pick(examples, skill, situation, rng, *places)

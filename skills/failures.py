@@ -4,6 +4,7 @@ from enum import StrEnum
 
 
 class Cause(StrEnum):
+    NO_DEMONSTRATION = "no demonstration"
     UNREACHABLE = "unreachable"
     GOAL_IN_COLLISION = "goal in collision"
     START_IN_COLLISION = "start in collision"

@@ -97,3 +97,11 @@ def test_one_taught_demonstration_lets_the_next_run_pick_a_new_object(examples, 
     assert command("teach", "task.yaml").stdout == "Added to lilo-pool: pick popcorn\n"
     assert policy_hash("stella") != untaught
     assert lilo.run("task.yaml", seed=1).strict_success
+
+
+def test_a_libero_task_with_no_demonstration_is_scored_as_a_failure():
+    summary = lilo.evaluate(
+        "libero-90.study-scene4-pick-up-the-book-on-the-right-and-place-it-under-the-cabinet-shelf", trials=1
+    )
+    assert (summary["episodes"], summary["errors"], summary["strict_success_rate"]) == (1, 0, 0)
+    assert "no demonstration" in [failure["cause"] for failure in summary["failures"]]
