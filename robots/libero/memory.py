@@ -14,7 +14,8 @@ def compiling_frugally() -> Iterator[None]:
     """A model that is compiled in this block leaves nothing in the asset cache, nor its parsed form behind."""
     cache = mujoco.mj_getCache()
     capacity = mujoco.mj_getCacheCapacity(cache)
-    mujoco.mj_setCacheCapacity(cache, 1)  # 0 crashes
+    mujoco.mj_clearCache(cache)
+    mujoco.mj_setCacheCapacity(cache, 1)  # MuJoCo crashes if this is 0, or if the cache holds anything
     _release_freed_memory(0)
     try:
         yield
