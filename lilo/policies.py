@@ -27,7 +27,7 @@ from stella.states import pack_state
 if TYPE_CHECKING:
     from stella.inference import Stella
 
-_OPEN_LOOP = 4  # actions of a chunk that run before the model looks again
+OPEN_LOOP = 4  # actions of a chunk that run before the model looks again
 
 
 def state_row(gripper: GripperState) -> np.ndarray:
@@ -52,7 +52,7 @@ class StellaPolicy:
         assert observation.image is not None
         state = state_row(observation.gripper)
         query = Query([observation.image], state, observation.instruction, observation.demonstration, self.shown)
-        return self.model.act(query)[:_OPEN_LOOP]
+        return self.model.act(query)[:OPEN_LOOP]
 
 
 def load_policy(policy: str | Policy) -> tuple[Guide, Policy]:

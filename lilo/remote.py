@@ -13,7 +13,7 @@ from websockets import InvalidStatus, State, WebSocketException
 from websockets.sync.client import connect
 
 from lilo.plugins import MAX_IMAGE_SIZE
-from lilo.policies import state_row
+from lilo.policies import OPEN_LOOP, state_row
 from lilo.task_policy import TaskObservation
 from perception.poses import Array
 from skills.policy import CHUNK, Observation
@@ -30,7 +30,7 @@ class Preset(BaseModel, frozen=True, extra="forbid"):
 
     preset: Literal["openpi", "stellavla"] = "openpi"
     size: int | None = Field(None, ge=1, le=MAX_IMAGE_SIZE)  # of a picture
-    steps: int = Field(CHUNK, ge=1, le=CHUNK)  # actions that run from each answer
+    steps: int | None = Field(None, ge=1, le=CHUNK)  # actions that run from each answer
     timeout: float = Field(60, gt=0)
     full_fidelity: bool = False  # stock LIBERO's pictures
     # openpi. An empty key is not sent.
@@ -59,12 +59,13 @@ class RemotePolicy:
         self._ours = metadata.get("server") == "lilo"
         usual = max(metadata["image_size"]) if self._ours else {"openpi": 224, "stellavla": 256}[preset.preset]
         self.image_size, self.full_fidelity = preset.size or usual, preset.full_fidelity
+        self._steps = preset.steps or (OPEN_LOOP if self._ours else CHUNK)
 
     def act(self, observation: Observation) -> Array:
         assert observation.image is not None
         ask: Callable[..., Array] = self._ask_openpi if self._preset.preset == "openpi" else self._ask_stellavla
         with reading("the policy server's answer", "Check the preset in the address."):
-            return ask(observation, observation.image, state_row(observation.gripper))[: self._preset.steps]
+            return ask(observation, observation.image, state_row(observation.gripper))[: self._steps]
 
     def _ask_openpi(self, observation: Observation, image: np.ndarray, state: np.ndarray) -> Array:
         preset = self._preset
