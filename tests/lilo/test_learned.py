@@ -88,15 +88,15 @@ def test_an_ablation_that_the_teacher_cannot_feel_is_refused(part):
 
 
 def test_one_taught_demonstration_lets_the_next_run_pick_a_new_object(examples, command, tmp_path, monkeypatch):
-    (tmp_path / "task.yaml").write_text((examples / "breakfast.yaml").read_text().replace("butter", "popcorn"))
+    task = examples / "new-objects.yaml"
     monkeypatch.chdir(tmp_path)
     untaught = policy_hash("stella")
     with pytest.raises(lilo.InputError, match="lilo teach"):
-        lilo.run("task.yaml")
-    assert "Nearest valid names: pick popcorn_1" in command("teach", "task.yaml", "pick popcorn").stderr
-    assert command("teach", "task.yaml").stdout == "Added to lilo-pool: pick popcorn\n"
+        lilo.run(task)
+    assert "Nearest valid names: pick popcorn_1" in command("teach", task, "pick popcorn").stderr
+    assert command("teach", task).stdout.count("Added to lilo-pool: pick ") == len(RESERVED)
     assert policy_hash("stella") != untaught
-    assert lilo.run("task.yaml", seed=1).strict_success
+    assert lilo.run(task, seed=1).strict_success
 
 
 def test_a_libero_task_with_no_demonstration_is_scored_as_a_failure():
