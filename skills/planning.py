@@ -15,8 +15,8 @@ from perception.boxes import Boxes, box_around, box_axes, corners
 from perception.clouds import VOXEL
 from perception.poses import UP, Array, Pose, invert, make_pose, shifted
 from robots.interface import Arm
+from robots.kinematics import link_poses, settle
 from skills.failures import AttemptFailed, Cause
-from skills.kinematics import link_poses, settle
 
 MARGIN = 0.012  # kept around the arm and what it holds, for tracking error
 MAX_RAISE = 0.12

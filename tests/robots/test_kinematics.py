@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perception.poses import UP, angle_between, distance_between, invert, make_pose, shifted, turn
-from skills.kinematics import link_poses, settle
+from robots.kinematics import link_poses, settle
 from skills.servo import pose_error, servo
 
 seeds = st.integers(0, 2**32 - 1)
