@@ -30,7 +30,7 @@ _RENDER_SIZE = 256
 class Environment(gymnasium.Env[Observation, np.ndarray]):
     """After `reset(seed=s)`, episodes start as the trials of `lilo eval --seed s` do. Rewards sum to progress."""
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 20}
 
     def __init__(
         self,

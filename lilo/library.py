@@ -4,25 +4,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-from ruamel.yaml import YAML, YAMLError
-
 from lilo.bddl_reading import from_bddl
+from lilo.documents import blaming, read_yaml
 from lilo.errors import InputError, unknown
 from lilo.sequences import complete
 from lilo.standard import STEP_LIMITS, sentence, standard_tasks
 from lilo.task import Task
 from skills.builtin import KINDS, Kinds
 
-MAX_FILE_BYTES = 128 * 1024
-_REMEDIES = {  # by pydantic's type of error, where its own words are Python's and not YAML's
-    "missing": "It is missing. Add it.",
-    "literal_error": "This lilo reads only version 1. Write `version: 1`.",
+_REMEDIES = {  # by pydantic's type of error
     "tuple_type": "Give a range, as in [0.1, 0.2].",
-    "list_type": "Give a list, with `- ` before each line.",
-    "dict_type": "Give lines of `name: value`.",
     "model_type": "Give a place, as in {x: [0.1, 0.2], y: [0.1, 0.2]}.",
-    "string_type": "Give text, in quotes if it has a colon or is a number.",
 }
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*/*.yaml"))}
@@ -51,21 +43,12 @@ def find_task(name: str | Path, kinds: Kinds = KINDS) -> tuple[str, Task]:
 
 
 def read_task(path: Path, kinds: Kinds = KINDS) -> Task:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 1024} KB for a task file. Split the task.")
-    try:
-        document = _read_bddl(path) if path.suffix.lower() == ".bddl" else _read_yaml(path)
+    with blaming(path, _REMEDIES):
+        is_bddl = path.suffix.lower() == ".bddl"
+        document = _read_bddl(path) if is_bddl else read_yaml(path, "task file", "docs/tasks.md")
         if "initial_states" in document:
             raise InputError("`initial_states` belongs to LIBERO's own tasks. Remove it.")
         return complete(Task.model_validate(document), kinds)
-    except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        place = ".".join(str(part) for part in first["loc"] if part != "[key]")
-        reason = _REMEDIES.get(first["type"], first["msg"].removeprefix("Value error, "))
-        problem = f"{place + ': ' if place else ''}{reason}"
-    except InputError as error:
-        problem = str(error)
-    raise InputError(f"{path}: {problem}")
 
 
 def _read_bddl(path: Path) -> dict[str, Any]:
@@ -73,20 +56,6 @@ def _read_bddl(path: Path) -> dict[str, Any]:
         return from_bddl(path.read_text("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError("It is not UTF-8. Save it as that.") from None
-
-
-def _read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        document = YAML(typ="safe", pure=True).load(path.read_bytes())
-    except (YAMLError, ValueError, TypeError) as error:
-        line = f"line {mark.line + 1}: " if (mark := getattr(error, "problem_mark", None)) else ""
-        problem = " ".join(str(getattr(error, "problem", error)).split())[:200]
-        raise InputError(f"{line}{problem}. Fix the YAML, and save it as UTF-8.") from None
-    except RecursionError:
-        raise InputError("It is nested too deeply. A task file has four levels.") from None
-    if not isinstance(document, dict):
-        raise InputError("It is not a task file. It needs keys such as `objects` and `goal`: see docs/tasks.md.")
-    return document
 
 
 def _paths(name: str) -> dict[str, Path]:

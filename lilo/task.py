@@ -2,11 +2,12 @@
 
 import re
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from lilo.catalog import ARENAS, CATEGORIES, Arena, category_of, make_layout
+from lilo.documents import Strict
 from lilo.errors import InputError, choose
 from orchestrator.state import State
 from skills.builtin import KINDS, Articulate
@@ -40,18 +41,7 @@ Name = Annotated[str, AfterValidator(_identifier)]
 Words = Annotated[str, Field(max_length=300), AfterValidator(lambda text: " ".join(text.lower().split()))]
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, validate_by_name=True, serialize_by_alias=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            choose("key", str(key), [field.alias or name for name, field in cls.model_fields.items()])
-        return data
-
-
-class Area(_Strict):
+class Area(Strict):
     x: Span
     y: Span
 
@@ -60,7 +50,7 @@ def within_reach(arena: Arena) -> Area:
     return Area(x=(round(arena.base_x + 0.38, 2), round(arena.base_x + 0.7, 2)), y=(-0.35, 0.35))
 
 
-class Start(_Strict):
+class Start(Strict):
     """Where something starts: in an area of the table, or on or in another thing."""
 
     x: Span | None = None
@@ -76,7 +66,7 @@ class Start(_Strict):
         return self
 
 
-class Task(_Strict):
+class Task(Strict):
     version: Literal[1]
     instruction: Annotated[str, Field(max_length=2000)]
     arena: str
