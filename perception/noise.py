@@ -44,6 +44,9 @@ class Misjudging:
         bodies = {**scene.bodies, name: replace(body, pose=error @ body.pose, shape=moved(body.shape, error))}
         return Scene(bodies, {**scene.regions, **regions}, {**scene.joints, **joints}, scene.furniture)
 
+    def glance(self) -> Scene:
+        return self._truth.glance()
+
     def cloud(self, without: str | None) -> Array:
         return self._truth.cloud(without)
 
