@@ -16,6 +16,7 @@ from skills.failures import AttemptFailed, Cause
 from skills.kinds import Skill
 from skills.policy import Observation, Policy
 from skills.situation import Situation
+from skills.verification import AUTOMATIC, Verification
 from skills.ways import Guide, Way
 from stella.demonstration import Shown
 
@@ -23,11 +24,17 @@ _SHOWN: dict[str | None, Shown] = {"text-only": "text", "image-only": "images"}
 
 
 def ablated_executor(
-    part: str | None, robot: Robot, perception: Perception, guide: Guide, policy: Policy, seed: int
+    part: str | None,
+    robot: Robot,
+    perception: Perception,
+    guide: Guide,
+    policy: Policy,
+    seed: int,
+    verification: Verification = AUTOMATIC,
 ) -> Executor:
     kind = _Unreaching if part == "reaching" else Executor
     perception = _Unmasked(perception) if part == "masking" else perception
-    return kind(robot, perception, guide, ablated_policy(part, guide, policy, seed), seed)
+    return kind(robot, perception, guide, ablated_policy(part, guide, policy, seed), seed, verification)
 
 
 def ablated_policy(part: str | None, guide: Guide, policy: Policy, seed: int) -> Policy:
@@ -72,11 +79,14 @@ class _Unmasked:
     def scene(self) -> Scene:
         return self.perception.scene()
 
+    def glance(self) -> Scene:
+        return self.perception.glance()
+
     def cloud(self, without: str | None) -> Array:
         return self.perception.cloud(without)
 
     def wrist_view(self, keep: Collection[str], size: int) -> Image:
-        return self.perception.wrist_view(self.scene().bodies, size)
+        return self.perception.wrist_view(self.glance().bodies, size)
 
 
 class _Unreaching(Executor):

@@ -44,7 +44,7 @@ _ACTING = {
     "policy": PolicyOption,
     "whole_task": Annotated[bool, Option("--whole-task", help="The policy does it all: no reaching or recovery.")],
     "max_steps": Annotated[int | None, Option(help="A whole-task policy's limit.", show_default="200 a skill")],
-    "perception": Annotated[str, Option(help="oracle: the simulator's true poses and masks.")],
+    "perception": Annotated[str, Option(help="oracle: true poses and masks. rgbd: cameras alone. Or a file.")],
     "disturb": Annotated[str | None, Option(help=f"Inject faults: {', '.join(DISTURBANCES)}.")],
     "ablate": Annotated[str | None, Option(help=_ABLATIONS)],
     "replans": Annotated[int, Option(help="How often to ask for a new plan once a skill has spent its attempts.")],

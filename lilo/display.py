@@ -7,6 +7,7 @@ from typing import TypeVar
 from rich import box, progress
 from rich.console import Console
 from rich.live import Live
+from rich.prompt import Confirm
 from rich.table import Table
 from rich.text import Text
 
@@ -22,10 +23,12 @@ from orchestrator.events import (
     Stage,
     StageStarted,
 )
+from robots.interface import SetupError
 from skills.kinds import Skill
 
 console = Console(markup=False, highlight=False, emoji=False)
 Item = TypeVar("Item")
+_showing: list[Live] = []
 
 
 def table(*columns: str, title: str | None = None) -> Table:
@@ -99,8 +102,23 @@ def skill_display(title: str, skills: Sequence[Skill], show: bool) -> Iterator[L
         yield board.on_event
         return
     board.most_rows = max(3, console.height - 6)
-    with Live(board, console=console, refresh_per_second=4):
+    with Live(board, console=console, refresh_per_second=4) as live:
+        _showing.append(live)
         try:
             yield board.on_event
         finally:
+            _showing.remove(live)
             board.most_rows = MAX_SKILLS
+
+
+def ask_whether(question: str) -> bool:
+    """Until it is answered. A live display gives way meanwhile."""
+    for live in _showing:
+        live.stop()
+    try:
+        return Confirm.ask(Text(question), console=console)
+    except EOFError:
+        raise SetupError("An operator is to verify, but nobody can answer. Use `lilo run` in a terminal.") from None
+    finally:
+        for live in _showing:
+            live.start()

@@ -8,6 +8,7 @@ from lilo.disturbances import Disturbed
 from lilo.planning import replanner
 from lilo.records import Episode, Trajectory, Trial
 from lilo.scoring import Judge, Scorer
+from lilo.senses import perceive, verification
 from lilo.tape import Tape
 from lilo.world import start, stock_cameras, world_for
 from orchestrator.events import Event, Listener, Stage, StageStarted
@@ -26,7 +27,9 @@ def play(
 ) -> tuple[Episode, Trajectory]:
     task, skills, options = trial.task, trial.skills, trial.options
     simulator, truth = world_for(task)
-    perception = FullFidelity(truth, stock_cameras(simulator)) if getattr(policy, "full_fidelity", False) else truth
+    perception = perceive(trial, policy.image_size)
+    if perception is truth and getattr(policy, "full_fidelity", False):
+        perception = FullFidelity(truth, stock_cameras(simulator))
     started, judge = time.perf_counter(), Judge(simulator, truth, task, options.kinds)
     tape, scorer = Tape(trial, start(trial, simulator), started), Scorer(simulator, judge, skills)
     robot, strict = Disturbed(simulator, perception, skills, options.disturb, trial.seed), False
@@ -38,12 +41,13 @@ def play(
     if not (trial.planning and trial.planning.problem):
         with tape.running(should_stop):
             simulator.settle()
-            executor = ablated_executor(options.ablate, robot, robot.perception, guide, policy, trial.seed)
+            verifier = verification(options.sensing)
+            executor = ablated_executor(options.ablate, robot, robot.perception, guide, policy, trial.seed, verifier)
             recovery = ABLATIONS.get(options.ablate or "", Recovery.FULL)
             heard = [scorer.on_event, tape.on_event, note_demonstration, robot.on_event, *listeners]
             orchestrator = Orchestrator(executor, task.layout, heard, recovery, options.kinds)
             with simulator.watched_by(scorer.on_step):
-                orchestrator.run(skills, [replanner(trial)] * options.replans)
+                orchestrator.run(skills, [replanner(trial, perception)] * options.replans)
             strict = judge.strict_success()
     progress = scorer.passed / len(skills) if skills else 1.0
     if trial.planning and not trial.planning.right:  # a plan earns only the share of the goal that it would meet

@@ -24,10 +24,12 @@ def check(options: Options, skills: Iterable[Skill]) -> tuple[str | None, dict[s
         from lilo.ablations import ablated_policy
         from lilo.planners import load_planner
         from lilo.policies import check_policy, load_policy
+        from lilo.senses import check_sensing
 
         if not options.symbolic:
             load_planner(options)
         check_policy(policy, skills)
+        check_sensing(options.sensing)
         ablated_policy(options.ablate, *load_policy(policy), options.seed)
     return policy_hash(policy), versions()
 

@@ -4,10 +4,12 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from lilo.errors import InputError, choose
+from lilo.perception_file import ORACLE, RGBD, PerceptionFile, read_perception
 from lilo.plugins import load_kinds
 from lilo.task_policy import TaskPolicy
 from orchestrator.request import Planner
@@ -16,7 +18,6 @@ from skills.kinds import SkillKind
 from skills.policy import Policy
 
 SYMBOLIC = "symbolic"
-PERCEPTIONS = ["oracle"]
 DISTURBANCES = ["drop", "nudge", "undo", "pose-noise"]
 ABLATIONS = {  # `lilo.episode` acts on each
     "recovery": "one attempt only",
@@ -39,7 +40,7 @@ class Options:
     policy: str | Policy | TaskPolicy = "stella"
     whole_task: bool = False
     max_steps: int | None = None
-    perception: str = "oracle"
+    perception: str | Path = ORACLE
     disturb: str | None = None
     ablate: str | None = None
     replans: int = 0
@@ -53,7 +54,7 @@ class Options:
     implied: bool = False
 
     def __post_init__(self) -> None:
-        choose("perception", self.perception, PERCEPTIONS)
+        _ = self.sensing
         if self.disturb is not None:
             choose("disturbance", self.disturb, DISTURBANCES)
         if self.ablate is not None:
@@ -68,12 +69,18 @@ class Options:
             raise InputError("--model, --api-key, --picture and --implied are for a language planner. Add --planner.")
         if self.whole_task and (self.disturb or self.ablate or self.replans or not self.symbolic):
             raise InputError("A whole-task policy runs alone. Leave out --disturb, --ablate, --replans and --planner.")
+        if self.whole_task and self.perception != ORACLE:
+            raise InputError("A whole-task policy sees only its own cameras. Leave out --perception.")
         if self.max_steps is not None and not (self.whole_task and 1 <= self.max_steps <= MAX_STEPS):
             raise InputError(f"--max-steps goes with --whole-task, and is from 1 to {MAX_STEPS}.")
 
     @property
     def symbolic(self) -> bool:
         return self.planner == SYMBOLIC
+
+    @cached_property
+    def sensing(self) -> PerceptionFile:
+        return read_perception(self.perception)
 
     @cached_property
     def kinds(self) -> Kinds:
@@ -84,6 +91,9 @@ class Options:
         shown = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
         if not self.symbolic:
             shown["model"] = self.model or os.environ.get("OPENAI_MODEL")
+        shown["perception"] = str(self.perception)
+        if self.perception not in (ORACLE, RGBD):
+            shown["perception_file"] = self.sensing.model_dump(mode="json")
         return shown | {"policy": _label(self.policy), "planner": _label(self.planner), "skills": [*self.kinds]}
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from lilo.planners import Verdict, ask, load_planner
 from lilo.records import Planning, Trial
+from lilo.senses import perceive
 from lilo.sequences import outcome, unmet
 from lilo.world import fine_cameras, overview, start, world_for
 from orchestrator.machine import Replan
@@ -12,6 +13,7 @@ from orchestrator.planner import plan
 from orchestrator.request import Request
 from orchestrator.state import InvalidPlan, State
 from orchestrator.whereabouts import whereabouts
+from perception.scene import Perception
 from skills.kinds import Skill
 
 _PICTURE_SIZE = (512, 384)
@@ -24,7 +26,7 @@ def planned(trial: Trial) -> Trial:
     task = trial.task
     load_planner(trial.options)  # a mistake in naming it shows before the scene is built
     start(trial, world_for(task)[0]).settle()
-    verdict = _ask(trial, task.state())
+    verdict = _ask(trial, perceive(trial), task.state())
     if not task.goal:
         task = task.model_copy(update={"goal": list(map(" ".join, outcome(task, verdict.skills)))})
     missing = list(map(" ".join, unmet(task, verdict.skills)))
@@ -33,19 +35,19 @@ def planned(trial: Trial) -> Trial:
     return replace(trial, task=task, skills=verdict.skills, planning=record)
 
 
-def replanner(trial: Trial) -> Replan:
+def replanner(trial: Trial, perception: Perception) -> Replan:
     def replan(state: State, failed: Sequence[Skill]) -> list[Skill]:
         if trial.options.symbolic:
             return plan(trial.task.goal_facts, state, trial.options.kinds, failed)
-        if (verdict := _ask(trial, state, failed)).problem:
+        if (verdict := _ask(trial, perception, state, failed)).problem:
             raise InvalidPlan(verdict.problem)
         return verdict.skills
 
     return replan
 
 
-def _ask(trial: Trial, state: State, failed: Sequence[Skill] = ()) -> Verdict:
-    options, (simulator, perception) = trial.options, world_for(trial.task)
+def _ask(trial: Trial, perception: Perception, state: State, failed: Sequence[Skill] = ()) -> Verdict:
+    options, (simulator, _) = trial.options, world_for(trial.task)
     picture = fine_cameras(simulator).picture(overview(simulator), *_PICTURE_SIZE) if options.picture else None
     places = whereabouts(state.layout, scene := perception.scene())
     request = Request(trial.task.instruction, state, scene, options.kinds, places, picture, trial.skills, failed)

@@ -45,6 +45,10 @@ class Judge:
             return bool(env._eval_predicate(in_libero_terms(skill.effect, self._task)))
         return skill.achieved(self._truth.scene())
 
+    def done_already(self, skill: Skill) -> bool:
+        """Whether a move that ends with this skill was right to be skipped."""
+        return skill.achieved(self._truth.scene()) or self.published(skill, 0.0)
+
     def goal_holds(self) -> bool:
         """Stock LIBERO's goal check. A part of the goal that it has no predicate for is left to its skill's test."""
         others = (fact for fact in self._task.goal_facts if fact[0] not in LIBERO_PREDICATES)
@@ -78,8 +82,8 @@ class Scorer:
         match event:
             case SkillFailed():
                 self.failures.append(event)
-            case SkillSkipped(position) if not self.replans:  # the verifiers are stricter than the published predicates
-                self.passed += position == self.passed
+            case SkillSkipped(position) if not self.replans and position == self.passed:
+                self.passed += self._judge.done_already(self._skills[position + self._skills[position].picks])
             case Replanned(skills):
                 self.replans.append(list(map(str, skills)))
             case StageStarted(_, stage, skill):

@@ -5,12 +5,16 @@ from functools import lru_cache
 from typing import Any
 
 from lilo.bddl import LIBERO_PREDICATES, in_libero_terms, to_bddl
+from lilo.catalog import category_of
 from lilo.records import Trial
 from lilo.standard import initial_states
 from lilo.task import Task
-from robots.libero.cameras import Cameras, look_at
+from perception.models import Model, Workspace
+from robots.libero.cameras import FINE_DETAIL, Cameras, look_at
 from robots.libero.fidelity import StockCameras
+from robots.libero.knowledge import describe_object, describe_workspace
 from robots.libero.oracle import Oracle
+from robots.libero.rig import Rig
 from robots.libero.simulator import Simulator
 
 _worlds: dict[str, tuple[Simulator, Oracle]] = {}
@@ -20,8 +24,8 @@ def world_for(task: Task) -> tuple[Simulator, Oracle]:
     """Tasks that differ only in their goal share a scene. Only the latest is kept: each takes hundreds of megabytes."""
     if (bddl := _scene(task)) not in _worlds:
         _worlds.clear()
-        fine_cameras.cache_clear()
-        stock_cameras.cache_clear()
+        for cache in (fine_cameras, stock_cameras, rig, knowledge):
+            cache.cache_clear()
         gc.collect()
         _worlds[bddl] = build(task)
     _set_goal(_worlds[bddl][0], task)
@@ -44,12 +48,25 @@ def start(trial: Trial, simulator: Simulator) -> Simulator:
 
 @lru_cache(maxsize=1)
 def fine_cameras(simulator: Simulator) -> Cameras:
-    return Cameras(simulator, fine=True)
+    return Cameras(simulator, FINE_DETAIL)
 
 
 @lru_cache(maxsize=1)
 def stock_cameras(simulator: Simulator) -> StockCameras:
     return StockCameras(simulator)
+
+
+@lru_cache(maxsize=1)
+def rig(simulator: Simulator) -> Rig:
+    return Rig(simulator)
+
+
+@lru_cache(maxsize=1)
+def knowledge(simulator: Simulator) -> tuple[Workspace, dict[str, Model]]:
+    """The scene's workspace, and a model of each kind of object in it."""
+    examples = {category_of(name): name for name in simulator.roots}
+    models = {kind: describe_object(simulator, name, kind).prepared() for kind, name in examples.items()}
+    return describe_workspace(simulator), models
 
 
 def overview(simulator: Simulator) -> Any:

@@ -28,6 +28,7 @@ from skills.builtin import KINDS, Kinds, make_skill
 from skills.failures import AttemptFailed, Cause
 from skills.kinds import Skill
 from skills.layout import TABLE, Layout
+from skills.verification import Verdict, effect
 
 BUDGET = 10  # K: the failures that end a plan, at any one position
 _FORESIGHT = 64  # how many upcoming skills a way is chosen for
@@ -139,7 +140,7 @@ class Orchestrator:
         if self._agenda:
             return
         for position in sorted(self._results) if repairing else ():
-            if not skills[position].achieved(scene):
+            if effect(skills[position], scene) is Verdict.NO:
                 self._results.remove(position)
                 heappush(self._owed, position)
                 self._position = position
@@ -157,7 +158,8 @@ class Orchestrator:
 
     def _holds_already(self, skill: Skill, scene: Scene) -> bool:
         """Its own test is not enough: an object that is to be cleared off a plate is over the table all along."""
-        return skill.achieved(scene) and State.observed(self._layout, scene, [skill]).holds(skill.effect)
+        sure = effect(skill, scene) is Verdict.YES
+        return sure and State.observed(self._layout, scene, [skill]).holds(skill.effect)
 
     def _add_preparations(self, positions: range, scene: Scene) -> None:
         """A move that has failed may have lost a precondition, such as an open drawer."""

@@ -11,6 +11,8 @@ from perception.scene import Image
 
 Depth = NDArray[np.float32]  # (height, width) in metres along z; 0, NaN and infinity all mean "no reading"
 
+DEPTH_NOISE = 0.002  # the standard deviation of a usual camera's reading at 1 m
+
 
 @dataclass(frozen=True)
 class Lens:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from perception.boxes import Boxes
+from perception.meshes import box_mesh
 from perception.poses import Array, Pose, invert
 
 VOXEL = 0.01
@@ -35,3 +37,17 @@ def fuse(views: Iterable[DepthView], low: Array, high: Array) -> Array:
         )
     cloud = cloud.crop(open3d.geometry.AxisAlignedBoundingBox(low, high))
     return np.array(cloud.voxel_down_sample(VOXEL).points)
+
+
+def thinned(points: Array, voxel: float = VOXEL) -> Array:
+    """The mean of the points in each voxel."""
+    import open3d
+
+    return np.array(open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points)).voxel_down_sample(voxel).points)
+
+
+def skin(boxes: Boxes) -> Array:
+    """One point per voxel on the faces of the boxes."""
+    mesh = box_mesh(boxes)
+    count = int(8 * np.linalg.norm(mesh.areas, axis=1).sum() / VOXEL**2)
+    return thinned(mesh.sample(count)[0]) if count else np.empty((0, 3))

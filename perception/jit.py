@@ -16,3 +16,9 @@ Function = TypeVar("Function", bound=Callable)
 
 def compiled(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True)(function))
+
+
+def hot(function: Function) -> Function:
+    """Compiled for a loop over pixels or points: inlined, with no checks on division and any order of arithmetic."""
+    liberties = {"afn", "arcp", "contract", "nsz", "reassoc"}
+    return cast(Function, numba.njit(cache=True, error_model="numpy", fastmath=liberties, forceinline=True)(function))

@@ -8,9 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception.boxes import Boxes, corners
-from perception.poses import Array, Pose
+from perception.poses import Array, Pose, upright
 
 Image = NDArray[np.uint8]  # (height, width, 3) RGB, top row first
+
+SURE = 0.5  # nothing is done on an estimate with less confidence
+_LEVEL = 0.99  # a region with an axis this close to vertical does not slope
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,12 @@ class Body:
     shape: Boxes
     speed: float  # of its fastest point, in m/s
     movable: bool
+    confidence: float = 1.0  # from 0 to 1, that it is this object and about here
+    error: float = 0.0  # if so, how far off its position may be, in metres
+
+    @property
+    def sure(self) -> bool:
+        return self.confidence >= SURE
 
     @property
     def bounds(self) -> tuple[Array, Array]:
@@ -38,6 +47,13 @@ class Region:
     half_size: Array
 
 
+def make_region(owner: str | None, pose: Pose, half_size: Array, movable: bool) -> Region:
+    """The region of a box with any axis up. That of a `movable` owner never slopes."""
+    axes = pose[:3, :3]
+    frame = upright(pose) if abs(axes[2]).max() > _LEVEL or movable else pose
+    return Region(owner, frame, abs(frame[:3, :3].T @ axes) @ half_size)
+
+
 @dataclass(frozen=True)
 class Joint:
     """A drawer, a door or a knob. Positions are in metres for a slide and radians for a hinge."""
@@ -49,6 +65,7 @@ class Joint:
     position: float
     states: Mapping[str, tuple[float, float]]  # the range of positions that counts as "open", "turnon", ...
     part: NDArray[np.bool_]  # which boxes of the owner's shape it moves
+    error: float = 0.0  # how far off `position` may be
 
 
 @dataclass(frozen=True)
@@ -83,6 +100,9 @@ class Scene:
 class Perception(Protocol):
     def scene(self) -> Scene:
         """The scene as it is now."""
+
+    def glance(self) -> Scene:
+        """The scene, up to date only around the gripper. It is quick enough to ask for at every step."""
 
     def cloud(self, without: str | None) -> Array:
         """Obstacle points (n, 3) in the world frame, with the robot and the body `without` removed."""

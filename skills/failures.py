@@ -12,6 +12,7 @@ class Cause(StrEnum):
     OFF_COURSE = "off course"
     DROPPED = "dropped"
     NOT_VERIFIED = "not verified"
+    UNSURE = "unsure"
     UNDONE = "undone"
 
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from perception.boxes import clearance
 from perception.poses import Array
 from perception.scene import Region, Scene
-from skills.situation import TOUCHING
+from skills.situation import TOUCHING, slack
 
 CENTRED = 0.03  # between the origins of an object and the one it stands on
 BESIDE = 0.08  # the widest gap between neighbours
@@ -35,10 +35,12 @@ def is_on(scene: Scene, name: str, target: str) -> bool:
         above = over(position, region)
     else:
         offset = position - scene.bodies[target].pose[:3, 3]
-        above = np.hypot(*offset[:2]) < CENTRED and offset[2] >= 0
+        above = np.hypot(*offset[:2]) < CENTRED and offset[2] >= -slack(scene, name, target)
     if not above or (owner := scene.owner(target)) is None:
         return bool(above)
-    return bool(clearance(scene.shape(name), np.eye(4), scene.bodies[owner].shape) < TOUCHING)
+    return bool(
+        clearance(scene.shape(name), np.eye(4), scene.bodies[owner].shape) < TOUCHING + slack(scene, name, owner)
+    )
 
 
 def is_beside(scene: Scene, name: str, target: str) -> bool:

@@ -12,6 +12,12 @@ from robots.interface import GripperState, Hand
 from skills.kinds import Skill
 
 TOUCHING = 0.002  # shapes closer than this are in contact
+_MOST_SLACK = 0.008
+
+
+def slack(scene: Scene, *names: str) -> float:
+    """What a test of contact with these bodies or parts must allow for their errors: none, if they are exact."""
+    return min(2 * sum(scene.bodies[scene.owner(name) or name].error for name in names), _MOST_SLACK)
 
 
 @dataclass(frozen=True)
@@ -25,12 +31,12 @@ class Situation:
         """Both fingers press on the object."""
         opening, shape = self.gripper.opening, self.scene.shape(name)
         squeezing = self.gripper.commanded_opening < opening
-        fingers = self.hand.fingers_at(opening)
-        return squeezing and all(clearance(finger, self.gripper.pose, shape) < TOUCHING for finger in fingers)
+        fingers, gap = self.hand.fingers_at(opening), TOUCHING + slack(self.scene, name)
+        return squeezing and all(clearance(finger, self.gripper.pose, shape) < gap for finger in fingers)
 
     def touches(self, name: str) -> bool:
         hand = self.hand.shape(self.gripper.opening)
-        return bool(clearance(hand, self.gripper.pose, self.scene.shape(name)) < TOUCHING)
+        return bool(clearance(hand, self.gripper.pose, self.scene.shape(name)) < TOUCHING + slack(self.scene, name))
 
     def in_hand(self, name: str | None) -> Boxes:
         """An object's shape in the gripper's frame."""

@@ -19,7 +19,7 @@ from robots.libero.simulator import Simulator
 
 WRIST = "robot0_eye_in_hand"
 MAX_SIZE = 640
-_LIGHT_DETAIL, _FINE_DETAIL = (14, 256), (64, 1024)  # grid cells across a mesh, texels across a texture
+LIGHT_DETAIL, FINE_DETAIL = (14, 256), (64, 1024)  # grid cells across a mesh, texels across a texture
 _SHOWN, _HIDDEN = 0, 5  # geom groups, which only drawing reads
 
 GeomMask = NDArray[np.bool_]
@@ -58,14 +58,14 @@ class Canvas:
 
 
 class Cameras:
-    """Draws a simulator's current state, with light assets unless `fine`."""
+    """Draws a simulator's current state. `detail` is what `reduced` takes."""
 
-    def __init__(self, simulator: Simulator, fine: bool = False) -> None:
+    def __init__(self, simulator: Simulator, detail: tuple[Any, int] = LIGHT_DETAIL) -> None:
         model = self._model = simulator.model
         self._data, self._solid = simulator.data, simulator.solid
-        self._visual = (model.geom_group == 1) & (model.geom_rgba[:, 3] > 0)
-        self._wrist = mujoco.MjvCamera()
-        self._wrist.type, self._wrist.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, model.camera(WRIST).id
+        self.visual = (model.geom_group == 1) & (model.geom_rgba[:, 3] > 0)
+        self.wrist = mujoco.MjvCamera()
+        self.wrist.type, self.wrist.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, model.camera(WRIST).id
         self._options = mujoco.MjvOption()
         self._options.sitegroup[:] = 0
         self._scene = mujoco.MjvScene(model, model.ngeom)
@@ -73,38 +73,56 @@ class Cameras:
             self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{flag}")] = False
         model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
         model.light_specular[:] = model.vis.headlight.specular[:] = 0  # or a black surface would show highlights
-        with reduced(model, *(_FINE_DETAIL if fine else _LIGHT_DETAIL)):
+        with reduced(model, *detail):
             self._canvas = Canvas(model)
 
     def picture(self, camera: Any, width: int, height: int) -> Image:
-        return self._draw(camera, width, height, self._visual, np.zeros_like(self._visual))[0]
+        return self._draw(camera, width, height, self.visual, np.zeros_like(self.visual))[0]
 
     def wrist_picture(self, size: int, masked: GeomMask) -> Image:
         """The wrist view, with the `masked` geoms black. They still hide what is behind them."""
-        camera = self._wrist.fixedcamid
+        return self._draw(self.wrist, size, size, self.in_wrist_view(), masked)[0]
+
+    def in_wrist_view(self) -> GeomMask:
+        camera = self.wrist.fixedcamid
         x, y, z = ((self._data.geom_xpos - self._data.cam_xpos[camera]) @ self._data.cam_xmat[camera].reshape(3, 3)).T
         half_angle = np.radians(self._model.cam_fovy[camera]) / 2
         outside = np.maximum(abs(x), abs(y)) * np.cos(half_angle) + z * np.sin(half_angle)
-        in_view = (outside < self._model.geom_rbound) | (self._model.geom_rbound == 0)
-        return self._draw(self._wrist, size, size, self._visual & in_view, masked)[0]
+        return self.visual & ((outside < self._model.geom_rbound) | (self._model.geom_rbound == 0))
+
+    def colour_and_depth(self, camera: Any, width: int, height: int, shown: GeomMask) -> tuple[Image, DepthView]:
+        colours, buffer = self._draw(camera, width, height, shown, np.zeros_like(shown), with_depth=True)
+        return colours, self._depth_view(buffer)
 
     def depth(self, camera: Any, size: int, masked: GeomMask) -> DepthView:
         """Depth to the collision shapes, left blank where the `masked` geoms are seen."""
-        colours, buffer = self._draw(camera, size, size, self._solid, masked, with_depth=True)
+        colours, buffer = self._draw(camera, size, size, self._solid, masked, with_depth=True, white=True)
+        view = self._depth_view(buffer)
+        view.depth[colours[..., 0] == 0] = 0
+        return view
+
+    def _depth_view(self, buffer: NDArray[np.float32]) -> DepthView:
         left, right = self._scene.camera
         near, far = left.frustum_near, left.frustum_far
-        depth = np.where(colours[..., 0] > 0, near / (1 - buffer * (1 - near / far)), 0).astype(np.float32)
+        depth = (near / (1 - buffer * (1 - near / far))).astype(np.float32, copy=False)
         axes = np.column_stack([np.cross(left.forward, left.up), -left.up, left.forward])
-        return DepthView(depth, size / 2 * near / left.frustum_top, make_pose((left.pos + right.pos) / 2, axes))
+        return DepthView(depth, len(depth) / 2 * near / left.frustum_top, make_pose((left.pos + right.pos) / 2, axes))
 
     def _draw(
-        self, camera: Any, width: int, height: int, shown: GeomMask, masked: GeomMask, with_depth: bool = False
+        self,
+        camera: Any,
+        width: int,
+        height: int,
+        shown: GeomMask,
+        masked: GeomMask,
+        with_depth: bool = False,
+        white: bool = False,
     ) -> tuple[Image, NDArray[np.float32]]:
         model = self._model
         looks = model.geom_group.copy(), model.geom_matid.copy(), model.geom_rgba.copy()
         try:
             model.geom_group[:] = np.where(shown, _SHOWN, _HIDDEN)
-            if with_depth:
+            if white:
                 model.geom_matid[:], model.geom_rgba[:] = -1, 1
             model.geom_matid[masked], model.geom_rgba[masked] = -1, (0, 0, 0, 1)
             mujoco.mjv_updateScene(

@@ -11,10 +11,11 @@ _FEW_FACES = 700
 
 
 @contextmanager
-def reduced(model: Any, cells: int, texels: int) -> Iterator[None]:
+def reduced(model: Any, cells: int | np.ndarray, texels: int) -> Iterator[None]:
     """Thin the model's assets while a render context uploads them, then put everything back.
 
     A mesh keeps one vertex per cell of a grid `cells` across, and a texture is at most `texels` wide.
+    `cells` may be given for each mesh, with 0 for one to leave whole.
     """
     originals: list[tuple[np.ndarray, np.ndarray]] = []
 
@@ -23,11 +24,12 @@ def reduced(model: Any, cells: int, texels: int) -> Iterator[None]:
         originals.append((view, view.copy()))
         view[:] = values
 
+    cells = np.broadcast_to(cells, model.nmesh)
     try:
-        for mesh in np.flatnonzero(model.mesh_facenum > _FEW_FACES):
+        for mesh in np.flatnonzero((model.mesh_facenum > _FEW_FACES) & (cells > 0)):
             start, count = model.mesh_faceadr[mesh], model.mesh_facenum[mesh]
             vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
-            faces = _representatives(vertices, cells)[model.mesh_face[start : start + count]]
+            faces = _representatives(vertices, int(cells[mesh]))[model.mesh_face[start : start + count]]
             kept = np.flatnonzero((faces != np.roll(faces, 1, axis=1)).all(axis=1))
             overwrite(model.mesh_face, start, faces[kept])
             overwrite(model.mesh_facenormal, start, model.mesh_facenormal[start + kept])

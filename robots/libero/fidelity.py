@@ -51,6 +51,9 @@ class FullFidelity:
     def scene(self) -> Scene:
         return self._perception.scene()
 
+    def glance(self) -> Scene:
+        return self._perception.glance()
+
     def cloud(self, without: str | None) -> Array:
         return self._perception.cloud(without)
 

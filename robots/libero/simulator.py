@@ -156,6 +156,9 @@ class Simulator:
         finally:
             self._watchers.pop()
 
+    def now(self) -> float:
+        return float(self.data.time)
+
     def joints(self) -> Array:
         return self.data.qpos[:JOINTS].copy()
 

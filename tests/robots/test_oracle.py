@@ -3,7 +3,7 @@ import numpy as np
 
 from perception.boxes import clearance, make_boxes
 from perception.poses import make_pose
-from robots.libero.cameras import WRIST, Cameras
+from robots.libero.cameras import FINE_DETAIL, WRIST, Cameras
 
 SIZE = 96
 
@@ -50,6 +50,6 @@ def test_drawing_with_light_assets_leaves_the_model_whole(kitchen):
     names = ["mesh_face", "mesh_facenum", "tex_data", "tex_width", "geom_rgba", "geom_group"]
     before = [getattr(simulator.model, name).copy() for name in names]
     picture = perception.wrist_view({"plate_1"}, 32)
-    Cameras(simulator, fine=True).wrist_picture(32, simulator.solid)
+    Cameras(simulator, FINE_DETAIL).wrist_picture(32, simulator.solid)
     assert all(np.array_equal(getattr(simulator.model, name), old) for name, old in zip(names, before, strict=True))
     assert np.array_equal(perception.wrist_view({"plate_1"}, 32), picture)

@@ -1,0 +1,68 @@
+"""`lilo see`: what perception makes of a task's scene."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from typer import Argument, Option
+
+from lilo.commands import SeedOption
+from lilo.display import console, table
+from lilo.errors import InputError
+from lilo.library import find_task
+from lilo.options import Options
+from lilo.orders import one_order
+from lilo.perception_file import RGBD
+from lilo.records import Trial
+from perception.poses import upright
+from perception.scene import Scene
+
+app = typer.Typer()
+
+_FORMATS = (".png", ".jpg", ".jpeg")
+
+
+@app.command()
+def see(
+    task: Annotated[str, Argument(help="A built-in task, a YAML task file or a .bddl file.")],
+    perception: Annotated[str, Option(help="rgbd, or a perception file.")] = RGBD,
+    seed: SeedOption = 0,
+    out: Annotated[Path, Option(help="The picture to write.")] = Path("sight.png"),
+) -> None:
+    """Draw masks and pose axes over the cameras' pictures of a task's scene, and list the estimates."""
+    options = Options(perception=perception, seed=seed)
+    if options.sensing.source != RGBD:
+        raise InputError(f"`lilo see` shows lilo's own camera perception. Use --perception {RGBD}, or a file of it.")
+    if out.suffix.lower() not in _FORMATS:
+        raise InputError(f"{out} is not the name of a picture. End it in {' or '.join(_FORMATS)}.")
+    name, found = find_task(task)
+    trial = Trial(name, found, *one_order(name, found, None, seed), 0, options)
+    from lilo.overlay import overlay
+    from lilo.senses import perceive
+    from lilo.world import start, world_for
+    from perception.sight import Sight
+
+    start(trial, world_for(found)[0]).settle()
+    sight = perceive(trial)
+    assert isinstance(sight, Sight)
+    _list(sight.scene())
+    out.parent.mkdir(parents=True, exist_ok=True)
+    overlay(sight).save(out)
+    console.print(f"Saved in {out}", soft_wrap=True)
+
+
+def _list(scene: Scene) -> None:
+    bodies = table("object", "confidence", "x, y, z (m)", "yaw (deg)", "within (mm)")
+    for name, body in scene.bodies.items():
+        (cos, sin), place = upright(body.pose)[:2, 0], " ".join(f"{each:6.3f}" for each in body.pose[:3, 3])
+        estimate = place, f"{np.degrees(np.arctan2(sin, cos)):.0f}", f"{1000 * body.error:.1f}"
+        bodies.add_row(name, f"{body.confidence:.2f}", *(estimate if body.sure else ["not found"]))
+    joints = table("joint", "position", "within", "state")
+    for name, joint in scene.joints.items():
+        unit, position, error = "m" if joint.slides else "rad", joint.position, joint.error
+        states = [
+            state for state, (low, high) in joint.states.items() if low < position - error and position + error < high
+        ]
+        joints.add_row(name, f"{position:.3f} {unit}", f"{error:.3f} {unit}", *states)
+    console.print(bodies, *[joints] * bool(scene.joints))

@@ -1,0 +1,2 @@
+class PerceptionError(RuntimeError):
+    """A camera, its calibration or a back end cannot be used; the message names the remedy."""

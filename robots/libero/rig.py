@@ -1,0 +1,92 @@
+"""Simulated RGB-D cameras: three around the table and one on the wrist. They give noisy pictures and nothing else."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import mujoco
+import numpy as np
+
+from perception.cameras import Camera, Frame, Lens
+from perception.clouds import DepthView
+from perception.jit import compiled
+from perception.scene import Image
+from perception.sensor_noise import corrupt
+from robots.libero import parts
+from robots.libero.cameras import LIGHT_DETAIL, Cameras, look_at
+from robots.libero.control import JOINTS
+from robots.libero.simulator import Simulator
+
+_TARGET = np.array([0.52, 0.0, 0.05])  # from the robot's base
+_FIXED = {"front": (1.2, 180, -62), "left": (1.25, 110, -40), "right": (1.25, 250, -40)}  # as `look_at` takes them
+_FIXED_SIZE, _WRIST_SIZE = (480, 288), 128
+_ARM_CELLS, _OBJECT_CELL, _FEW_FACES = 9, 0.01, 3500  # how coarsely meshes are drawn
+
+
+class Rig:
+    def __init__(self, simulator: Simulator) -> None:
+        self._simulator, model, room = simulator, simulator.model, parts.room(simulator)
+        meshes = model.geom_type == mujoco.mjtGeom.mjGEOM_MESH
+        table = np.isin(simulator.geom_roots, simulator.geom_roots[parts.furniture(simulator)])
+        cells = np.full(model.nmesh, LIGHT_DETAIL[0])
+        for geom in np.flatnonzero(meshes & ~room & (simulator.geom_roots != simulator.robot_root)):
+            mesh, across = model.geom_dataid[geom], 2 * model.geom_aabb[geom, 3:].max()
+            cells[mesh] = 0 if model.mesh_facenum[mesh] < _FEW_FACES else max(cells[mesh], across / _OBJECT_CELL)
+        arm = (simulator.geom_roots == simulator.robot_root) & (model.geom_bodyid <= model.jnt_bodyid[JOINTS - 1])
+        cells[model.geom_dataid[meshes & arm]] = _ARM_CELLS
+        cells[model.geom_dataid[meshes & table]] = 0  # thinning would dent it by centimetres
+        cameras = self._cameras = Cameras(simulator, (cells, LIGHT_DETAIL[1]))
+        target = simulator.arm.world_from_base[:3, 3] + _TARGET
+        self._places = {name: look_at(target, *place) for name, place in _FIXED.items()}
+        mujoco.mj_camlight(model, simulator.data)
+        self._moving = cameras.visual & ~room
+        self._backdrops = {
+            name: cameras.colour_and_depth(place, *_FIXED_SIZE, cameras.visual & room)
+            for name, place in self._places.items()
+        }
+
+    def cameras(self, seed: int, wrist_size: int = 0) -> list[Camera]:
+        """The same seed gives the same noise. The wrist camera has at least `wrist_size` pixels a side."""
+        rng = np.random.default_rng([seed, 4])
+        fixed = (_Camera(name, False, self._simulator, partial(self._draw_fixed, name), rng) for name in _FIXED)
+        draw_wrist = partial(self._draw_wrist, max(wrist_size, _WRIST_SIZE))
+        return [*fixed, _Camera("wrist", True, self._simulator, draw_wrist, rng)]
+
+    def _draw_fixed(self, name: str) -> tuple[Image, DepthView]:
+        colour, view = self._cameras.colour_and_depth(self._places[name], *_FIXED_SIZE, self._moving)
+        backdrop, behind = self._backdrops[name]
+        _fill_in(colour, view.depth, backdrop, behind.depth)
+        return colour, view
+
+    def _draw_wrist(self, size: int) -> tuple[Image, DepthView]:
+        return self._cameras.colour_and_depth(self._cameras.wrist, size, size, self._cameras.in_wrist_view())
+
+
+@dataclass
+class _Camera:
+    name: str
+    on_wrist: bool
+    _simulator: Simulator
+    _draw: Callable[[], tuple[Image, DepthView]]
+    _rng: np.random.Generator
+    _newest: tuple[bytes, Frame] | None = None
+
+    def capture(self) -> Frame:
+        state = self._simulator.state().tobytes()
+        if self._newest is None or self._newest[0] != state:
+            colour, view = self._draw()
+            (height, width), focal = view.depth.shape, view.focal_length
+            lens = Lens(focal, focal, (width - 1) / 2, (height - 1) / 2)
+            noisy = corrupt(colour, view.depth, focal, self._rng)
+            self._newest = state, Frame(*noisy, lens, view.world_from_camera, self._simulator.now())
+        return self._newest[1]
+
+
+@compiled
+def _fill_in(colour: Image, depth: np.ndarray, backdrop: Image, behind: np.ndarray) -> None:
+    for row in range(depth.shape[0]):
+        for column in range(depth.shape[1]):
+            if behind[row, column] < depth[row, column]:
+                depth[row, column] = behind[row, column]
+                for channel in range(3):
+                    colour[row, column, channel] = backdrop[row, column, channel]
