@@ -31,7 +31,7 @@ class Tracker:
         self._furniture, self._finder = furniture, finder
         self._unmodelled = [thing.name for thing in things if thing.model is None]
         self._held: str | None = None
-        self._handled: set[str] = set()  # held, or let go of and still stirred
+        self._handled: str | None = None  # the last that was held, for as long as it is stirred
         self._loose: set[str] = set()  # let go of, and not seen since
         self._posture: Posture | None = None
         self._sightings: dict[str, tuple[float, Array]] = {}  # when and where, of each that has ever been seen
@@ -59,14 +59,14 @@ class Tracker:
     def see(self, look: Look, posture: Posture, everything: bool) -> None:
         """Bring `everything` up to date by a look, or else only what has been stirred."""
         self.feel(posture)
-        beliefs, handled = self.beliefs, self._handled
+        beliefs = self.beliefs
         names = [name for name in beliefs if everything or name in self.stirred]
         names.sort(key=lambda name: -beliefs[name].model.whole.area)  # a container before its contents
         for belief in beliefs.values():
             if belief.sure:
                 take(look, belief)
-        self._update(look, [name for name in names if name in handled], everything)  # first, as it has moved most
-        self._update(look, [name for name in names if name not in handled], everything)
+        self._update(look, [name for name in names if name == self._handled], everything)  # first, as it has moved most
+        self._update(look, [name for name in names if name != self._handled], everything)
         for name in self._unmodelled.copy() if everything else ():
             if modelled := model_on_points(look, beliefs[name], self._finder.detect(look, beliefs[name].model.kind)):
                 beliefs[name] = modelled
@@ -76,11 +76,10 @@ class Tracker:
         at_hand = (each for each in beliefs.values() if each.model.movable and each.name in self.stirred)
         gripped = [each.name for each in at_hand if each.sure and posture.grips(each.shape)]
         self._held = self._held or next(iter(gripped), None)
-        handled.update(filter(None, [self._held]))
         if everything:
             self.stirred = {name for name in self.stirred if beliefs[name].speed or name in self._loose}
             self.feel(posture)
-            handled &= self.stirred
+        self._handled = self._held or (self._handled if self._handled in self.stirred else None)
 
     def _update(self, look: Look, names: Sequence[str], everything: bool) -> None:
         beliefs = self.beliefs
@@ -105,10 +104,13 @@ class Tracker:
             belief = replace(belief, error=max(belief.error, _STIRRED_ERROR))
         elif not everything:
             return articulated(look, belief, stirred)
-        starts = [belief, *self._fallen(belief)] if name in self._handled - {self._held} else [belief]
-        fits = starts if self._under_twin(belief) else [self._refitted(look, each) for each in starts]
-        fits = [articulated(look, fit, stirred) for fit in fits]
-        fit, seen = max(((fit, evidence(look, fit)) for fit in fits), key=lambda pair: pair[1].score[0])
+        starts = [belief, *self._fallen(belief)] if name == self._handled != self._held else [belief]
+        refits = [] if self._under_twin(belief) else [self._refitted(look, each) for each in starts]
+        fits = [articulated(look, fit, stirred) for fit in refits if fit is not belief]
+        options = [(fit, evidence(look, fit)) for fit in fits]
+        if not any(seen.agreement[0] > _RECHECK and not seen.hidden[0] for _, seen in options):
+            options.append((fit := articulated(look, belief, stirred), evidence(look, fit)))
+        fit, seen = max(options, key=lambda option: option[1].score[0])
         if seen.hidden[0]:
             return replace(belief, confidence=0.0) if name in self._loose else belief
         if (agreement := float(seen.agreement[0])) < SURE:
@@ -126,9 +128,9 @@ class Tracker:
 
     def _under_twin(self, belief: Belief) -> bool:
         """Whether an identical object is being set down on it, whose points it would be drawn to."""
-        twins = [self.beliefs[name] for name in self._handled if self.beliefs[name].model is belief.model]
-        gaps = [float(np.linalg.norm((twin.centre - belief.centre)[:2])) for twin in twins]
-        return belief.name not in self._handled and min(gaps, default=np.inf) < belief.model.whole.surface.radius / 2
+        twin = self.beliefs[self._handled or belief.name]
+        close = np.linalg.norm((twin.centre - belief.centre)[:2]) < belief.model.whole.surface.radius / 2
+        return twin.name != belief.name and twin.model is belief.model and bool(close)
 
     def _fallen(self, belief: Belief) -> list[Belief]:
         """Straight down on to whatever is below, unless it is there already."""
