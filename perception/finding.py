@@ -15,12 +15,13 @@ from perception.looks import Look
 from perception.registration import distances, normal_equations
 
 _CONVINCING = 0.9
-_DISTANCE_COST = 0.5  # the share of its score that a fit loses for each metre from where it was expected
-_TIPPING_COST = 0.2  # and for being another way up
+_ROUGHLY = 0.1  # how well an object's place is known before it is found
+_ANYWHERE = 0.3  # the share of its score that a fit keeps, however far from there
+_TIPPING_COST = 0.2  # the share that it loses for being another way up
 _DEEPEST = 0.012  # that it may seem to be inside something else
 _MOVING_PARTS = -2  # as an owner of points
 _IDENTITY = np.eye(4)
-_RIVAL, _ELSEWHERE = 0.95, 0.012  # a fit with this share of the best score, and a surface this far from it
+_RIVAL, _ELSEWHERE = 0.985, 0.012  # a fit with this share of the best score, and a surface this far from it
 _TORN = 0.45  # what such a rival leaves of the confidence
 _LEAST_ERROR, _POINT_ERROR = 0.001, 0.003
 
@@ -35,28 +36,36 @@ class Finder:
         return [each for each in self.detector.detect(look, self.kinds) if each.kind in (None, kind)]
 
     def find(self, look: Look, lost: Sequence[Belief], obstacles: Boxes) -> list[Belief]:
-        """Those that are found. The largest kind goes first, because a small object fits on part of a large one."""
-        found: list[Belief] = []
-        for model in sorted(dict.fromkeys(each.model for each in lost), key=lambda model: -model.whole.area):
-            alike, fits = [each for each in lost if each.model is model], []
-            for belief in alike:
-                if (fit := self._best_fit(look, belief, obstacles)) and fit.sure:
-                    take(look, fit)
-                    fits.append(fit)
-                    obstacles = np.vstack([obstacles, fit.shape])
-            found += _identified(look, fits, alike)
-        return found
+        """Those that are found. The largest kind goes first, because a small object fits on part of a large one.
+
+        One that is missed has a second turn if others, whose points may have been in its way, were found after it.
+        """
+        queue = sorted(lost, key=lambda belief: (-belief.model.whole.area, belief.model.kind))
+        fits: list[Belief] = []
+        missed: dict[str, int] = {}  # how many had been found by then
+        for belief in queue:
+            if missed.get(belief.name) == len(fits):
+                continue
+            fit = self._best_fit(look, belief, np.vstack([obstacles, *(each.shape for each in fits)]))
+            if fit and fit.sure:
+                take(look, fit)
+                fits.append(fit)
+            elif belief.name not in missed:
+                missed[belief.name] = len(fits)
+                queue.append(belief)
+        return _identified(look, fits, lost)
 
     def _best_fit(self, look: Look, belief: Belief, obstacles: Boxes) -> Belief | None:
         scored: list[tuple[float, Belief]] = []
         for poses in self.estimator.register(look, belief.model, self.detect(look, belief.model.kind), belief.pose):
             for pose in poses:
                 fit = articulated(look, replace(belief, pose=pose), stirred=True)
-                seen = evidence(look, fit)
                 sunk = look.table_height - corners(fit.shape)[:, 2].min() if fit.model.movable else 0
-                if max(sunk, -float(clearance(fit.shape, _IDENTITY, obstacles, 0))) < _DEEPEST:
+                if (overlap := max(sunk, -float(clearance(fit.shape, _IDENTITY, obstacles, 0)))) < _DEEPEST:
+                    seen = evidence(look, fit, samples=4000)
                     fit = replace(fit, confidence=float(seen.confidence[0]))
-                    scored.append((float(seen.score[0]) * fit.confidence * _likelihood(fit, belief), fit))
+                    plausibility = _likelihood(fit, belief) * (1 - (overlap / _DEEPEST) ** 2 / 3)
+                    scored.append((float(seen.score[0]) * fit.confidence * plausibility, fit))
             scored.sort(key=lambda pair: -pair[0])
             if scored and scored[0][1].confidence >= _CONVINCING:
                 break
@@ -89,12 +98,12 @@ def take(look: Look, belief: Belief) -> None:
         look.claim(link.surface, pose, belief.number)
 
 
-def evidence(look: Look, belief: Belief) -> Evidence:
+def evidence(look: Look, belief: Belief, samples: int = 1200) -> Evidence:
     """Over all its links."""
     links, totals = belief.model.links, np.zeros((3, 1))
     sizes = np.array([link.area for link in links])
     for link, pose, share in zip(links, belief.link_poses, sizes / sizes.sum(), strict=True):
-        seen = look.evidence(link.surface, pose[None], belief.number)
+        seen = look.evidence(link.surface, pose[None], belief.number, samples)
         totals += share * np.array([seen.support, seen.conflict, seen.likeness])
     return Evidence(*totals)
 
@@ -122,8 +131,9 @@ def position_error(look: Look, belief: Belief) -> float:
 
 
 def _likelihood(fit: Belief, expected: Belief) -> float:
-    gap, tilt = np.linalg.norm(fit.centre - expected.centre), np.linalg.norm(fit.pose[2, :3] - expected.pose[2, :3])
-    return (1 - _DISTANCE_COST * min(float(gap), 1)) * (1 - _TIPPING_COST * min(float(tilt), 1))
+    gap = max(float(np.linalg.norm(fit.centre - expected.centre)) - _ROUGHLY, 0)
+    tilt = min(float(np.linalg.norm(fit.pose[2, :3] - expected.pose[2, :3])), 1)
+    return (1 - _TIPPING_COST * tilt) * (_ANYWHERE + (1 - _ANYWHERE) / (1 + (gap / _ROUGHLY) ** 2))
 
 
 def apart(one: Belief, other: Belief) -> float:
@@ -133,17 +143,14 @@ def apart(one: Belief, other: Belief) -> float:
     return float(np.quantile(distances(surface, points, other.pose), 0.98))
 
 
-def _identified(look: Look, fits: Sequence[Belief], alike: Sequence[Belief]) -> list[Belief]:
+def _identified(look: Look, fits: Sequence[Belief], lost: Sequence[Belief]) -> list[Belief]:
     """Identical objects get the names that leave each nearest to where it was expected."""
-    if len(alike) == 1 or not fits:
-        return list(fits)
-    gaps = np.array([[np.sum((fit.centre - each.centre) ** 2) for each in alike] for fit in fits])
-    named = [
-        replace(fits[fit], name=alike[each].name, number=alike[each].number)
-        for fit, each in zip(*linear_sum_assignment(gaps), strict=True)
-    ]
-    for fit in fits:
-        look.release(fit.number)
-    for belief in named:
-        take(look, belief)
+    gaps = [[np.sum((fit.centre - each.centre) ** 2) if each.model is fit.model else np.inf for each in lost] for fit in fits]
+    owners = [lost[index] for index in linear_sum_assignment(np.reshape(gaps, (len(fits), len(lost))))[1]]
+    named = [replace(fit, name=owner.name, number=owner.number) for fit, owner in zip(fits, owners, strict=True)]
+    if any(fit.name != owner.name for fit, owner in zip(fits, owners, strict=True)):
+        for fit in fits:
+            look.release(fit.number)
+        for belief in named:
+            take(look, belief)
     return named

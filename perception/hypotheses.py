@@ -47,16 +47,18 @@ def spun(surface: Surface, pose: Pose, axis: Array, count: int) -> Pose:
 
 
 def _placed(model: Model, rotations: Array, places: Array, lows: Array, highs: Array, table: float) -> Pose:
-    """At each place and rotation: its top level with the highest point there, or its foot with the lowest."""
+    """At each place and rotation: its top level with the highest point, its foot with the lowest, or on the table."""
     surface = model.whole.surface
     turned = surface.points[:300] @ rotations.transpose(0, 2, 1)
     bottoms, tops = turned.min(axis=1), turned.max(axis=1)
     if not model.movable:
         bottoms[:, 2] += np.clip(-bottoms[:, 2], 0, _LET_IN)
     hung = highs[:, None] - tops[:, 2]
-    stood = np.where(lows < table + 3 * _UNSEEN_FOOT, table, lows - _UNSEEN_FOOT)[:, None] - bottoms[:, 2]
-    hangs = hung + bottoms[:, 2] > table - _SAME_HEIGHT
+    on_table = np.broadcast_to(table - bottoms[:, 2], hung.shape)
+    stood = np.where(lows[:, None] < table + 3 * _UNSEEN_FOOT, on_table, lows[:, None] - _UNSEEN_FOOT - bottoms[:, 2])
+    hangs = hung > on_table - _SAME_HEIGHT
     stands = (~hangs | (abs(hung - stood) > _SAME_HEIGHT)) & (stood < hung + surface.radius)
-    which, place, rotation = np.nonzero([hangs, stands])
-    level = places[place] - (bottoms + tops)[rotation, :2] / 2
-    return make_pose(np.column_stack([level, np.array([hung, stood])[which, place, rotation]]), rotations[rotation])
+    shows = (np.minimum(stood, hung) > on_table + _UNSEEN_FOOT) & (table + np.ptp(turned[..., 2], axis=1) > lows[:, None])
+    which, place, rotation = np.nonzero([hangs, stands, shows])
+    level, heights = places[place] - (bottoms + tops)[rotation, :2] / 2, np.array([hung, stood, on_table])
+    return make_pose(np.column_stack([level, heights[which, place, rotation]]), rotations[rotation])

@@ -10,7 +10,7 @@ from perception.backends import Detection
 from perception.hypotheses import TIPS, centred, spun, swept, yawed
 from perception.looks import Look
 from perception.models import Model
-from perception.poses import Array, Pose, angle_between, distance_between
+from perception.poses import UP, Array, Pose, angle_between, distance_between, shifted
 from perception.registration import FREELY, UPRIGHT, register
 from perception.surfaces import Indices, Surface
 from perception.views import FOOTPRINT
@@ -22,6 +22,7 @@ _FINE = np.array([0.01, 0.008, 0.006, 0.004, 0.004, 0.003, 0.003, 0.003])
 _SHORTLIST, _FINALISTS = 24, 4
 _FEWEST, _LEAST_SEEN = 15, 0.015  # points of a detection, and their share of the surface
 _LARGE = 0.1  # the radius past which twice as many yaws are tried
+_SEATED, _LIFTED = 0.004, 0.025  # a fit between these heights is also tried on the table
 _SUNK = 0.012  # into the table: further than any mesh is wrong
 
 
@@ -81,8 +82,15 @@ class _Search:
         if finalists and model.movable:
             (leader,) = self._leading(np.array(finalists), 1000, 1)
             turns = self._settled(look.seen[look.around(surface, leader)], spun(surface, leader, model.up, 24))
-            finalists += [self.refined(pose) for pose in self._leading(turns, 600, 1)]
-        return np.reshape(finalists, (-1, 4, 4))
+            finalists += [self.refined(pose) for pose in self._leading(turns, 1000, 2)]
+        poses = np.reshape(finalists, (-1, 4, 4))
+        gaps = self._heights(poses)  # a neighbour's points can lift an object whose top is hidden
+        lifted = (gaps > _SEATED) & (gaps < _LIFTED) & model.movable
+        return np.concatenate([poses, shifted(poses[lifted], -gaps[lifted, None] * UP)])
+
+    def _heights(self, poses: Pose) -> Array:
+        """Of its lowest point, above the table."""
+        return (poses[:, 2, :3] @ self.surface.points[:300].T).min(axis=1) + poses[:, 2, 3] - self.look.table_height
 
     def refined(self, pose: Pose) -> Pose:
         seen = self.look.sample(self.look.around(self.surface, pose), 500)
@@ -99,10 +107,8 @@ class _Search:
         surface, movable = self.surface, self.model.movable
         scores = self.look.evidence(surface, poses, samples=samples * (1 if movable else 3)).score
         best = poses[np.argsort(-scores, kind="stable")[: 20 * count]]
-        if movable and count > 1:
-            best = best[
-                (best[:, 2, :3] @ surface.points[:200].T).min(axis=1) + best[:, 2, 3] > self.look.table_height - _SUNK
-            ]
+        if movable and count > 2:
+            best = best[self._heights(best) > -_SUNK]
         leaders: list[Pose] = []
         while len(best) and len(leaders) < count:
             leaders.append(best[0])

@@ -20,7 +20,7 @@ from robots.libero.simulator import Simulator
 _TARGET = np.array([0.52, 0.0, 0.05])  # from the robot's base
 _FIXED = {"front": (1.2, 180, -62), "left": (1.25, 110, -40), "right": (1.25, 250, -40)}  # as `look_at` takes them
 _FIXED_SIZE, _WRIST_SIZE = (480, 288), 128
-_ARM_CELLS, _OBJECT_CELL, _FEW_FACES = 9, 0.01, 3500  # how coarsely meshes are drawn
+_ARM_CELLS, _OBJECT_CELLS, _OBJECT_CELL, _FEW_FACES = 9, 18, 0.01, 3500  # how coarsely meshes are drawn
 
 
 class Rig:
@@ -31,7 +31,7 @@ class Rig:
         cells = np.full(model.nmesh, LIGHT_DETAIL[0])
         for geom in np.flatnonzero(meshes & ~room & (simulator.geom_roots != simulator.robot_root)):
             mesh, across = model.geom_dataid[geom], 2 * model.geom_aabb[geom, 3:].max()
-            cells[mesh] = 0 if model.mesh_facenum[mesh] < _FEW_FACES else max(cells[mesh], across / _OBJECT_CELL)
+            cells[mesh] = 0 if model.mesh_facenum[mesh] < _FEW_FACES else max(_OBJECT_CELLS, across / _OBJECT_CELL)
         arm = (simulator.geom_roots == simulator.robot_root) & (model.geom_bodyid <= model.jnt_bodyid[JOINTS - 1])
         cells[model.geom_dataid[meshes & arm]] = _ARM_CELLS
         cells[model.geom_dataid[meshes & table]] = 0  # thinning would dent it by centimetres
