@@ -21,7 +21,7 @@ from perception.foundationpose import FoundationPose
 from perception.matching import Matcher
 from perception.models import Model, Thing, Workspace
 from perception.own_meshes import read_mesh, remeshed
-from perception.poses import Array
+from perception.poses import UP, Array
 from perception.posture import Posture
 from perception.scene import Perception
 from perception.sight import Sight
@@ -30,7 +30,7 @@ from robots.libero.simulator import Simulator
 from robots.proprioception import Proprioception
 from skills.verification import Verification, geometric
 
-_STOREY = 0.05  # something that starts on or in another is taken to be this much higher
+_STOREY = 0.05  # something that starts on another object is taken to be this much higher
 
 
 def perceive(trial: Trial, wrist_size: int = 0) -> Perception:
@@ -58,10 +58,19 @@ def sight(
 def known(sensing: PerceptionFile, task: Task, simulator: Simulator) -> tuple[list[Thing], Workspace]:
     """What perception is told. The simulator is only the catalogue that the meshes are read from."""
     workspace, models = knowledge(simulator)
-    origin = np.append(simulator.env.workspace_offset[:2], workspace.table_height)
-    kinds = {name: category_of(name) for name in task.objects}
-    chosen = {kind: _model(sensing, models[kind]) for kind in set(kinds.values())}
-    return [Thing(name, kind, chosen[kind], origin + _start(task, name)) for name, kind in kinds.items()], workspace
+    chosen = {kind: _model(sensing, models[kind]) for kind in set(map(category_of, task.objects))}
+
+    def start(name: str) -> Array:
+        """The middle of its starting area, or above that of whatever bears it."""
+        at = task.objects[name]
+        if at.x and at.y:
+            return np.append(np.mean([at.x, at.y], axis=1) + simulator.env.workspace_offset[:2], workspace.table_height)
+        owner = str(task.layout.owner(support := str(at.on or at.inside)))
+        model = models[category_of(owner)]
+        site = model.sites.get(support.removeprefix(owner))
+        return start(owner) + UP * (site.pose[:3, 3] @ model.up if site else _STOREY)
+
+    return [Thing(name, category_of(name), chosen[category_of(name)], start(name)) for name in task.objects], workspace
 
 
 def check_sensing(sensing: PerceptionFile) -> None:
@@ -106,14 +115,6 @@ def _model(sensing: PerceptionFile, model: Model) -> Model | None:
         return model
     own = sensing.meshes[model.kind]
     return remeshed(model, read_mesh(own.file, own.scale)).prepared() if own else None
-
-
-def _start(task: Task, name: str) -> Array:
-    """The middle of its starting area, or of that of whatever bears it, from the table's origin."""
-    start = task.objects[name]
-    if start.x and start.y:
-        return np.array([np.mean(start.x), np.mean(start.y), 0])
-    return np.add(_start(task, str(task.layout.owner(str(start.on or start.inside)))), [0, 0, _STOREY])
 
 
 def _own(name: str, *methods: str) -> Any:

@@ -145,7 +145,10 @@ def apart(one: Belief, other: Belief) -> float:
 
 def _identified(look: Look, fits: Sequence[Belief], lost: Sequence[Belief]) -> list[Belief]:
     """Identical objects get the names that leave each nearest to where it was expected."""
-    gaps = [[np.sum((fit.centre - each.centre) ** 2) if each.model is fit.model else np.inf for each in lost] for fit in fits]
+    gaps = [
+        [np.sum((fit.centre - each.centre) ** 2) if each.model is fit.model else np.inf for each in lost]
+        for fit in fits
+    ]
     owners = [lost[index] for index in linear_sum_assignment(np.reshape(gaps, (len(fits), len(lost))))[1]]
     named = [replace(fit, name=owner.name, number=owner.number) for fit, owner in zip(fits, owners, strict=True)]
     if any(fit.name != owner.name for fit, owner in zip(fits, owners, strict=True)):

@@ -58,7 +58,9 @@ def _placed(model: Model, rotations: Array, places: Array, lows: Array, highs: A
     stood = np.where(lows[:, None] < table + 3 * _UNSEEN_FOOT, on_table, lows[:, None] - _UNSEEN_FOOT - bottoms[:, 2])
     hangs = hung > on_table - _SAME_HEIGHT
     stands = (~hangs | (abs(hung - stood) > _SAME_HEIGHT)) & (stood < hung + surface.radius)
-    shows = (np.minimum(stood, hung) > on_table + _UNSEEN_FOOT) & (table + np.ptp(turned[..., 2], axis=1) > lows[:, None])
+    shows = (np.minimum(stood, hung) > on_table + _UNSEEN_FOOT) & (
+        table + np.ptp(turned[..., 2], axis=1) > lows[:, None]
+    )
     which, place, rotation = np.nonzero([hangs, stands, shows])
     level, heights = places[place] - (bottoms + tops)[rotation, :2] / 2, np.array([hung, stood, on_table])
     return make_pose(np.column_stack([level, heights[which, place, rotation]]), rotations[rotation])

@@ -37,7 +37,8 @@ class Yoloe:
         examples: Examples | None,
         threshold: float,
     ) -> None:
-        self._words, self._options = words, {"conf": threshold, "retina_masks": True, "verbose": False}
+        self._words = words
+        self._options = {"conf": threshold, "retina_masks": True, "nms": False, "verbose": False}  # NMS only if it must
         self._detections: WeakKeyDictionary[Look, list[Detection]] = WeakKeyDictionary()
         self._kinds: list[str | None] = []  # by YOLOE's class
         self._fixed = bool(embeddings or examples)
