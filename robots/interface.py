@@ -3,9 +3,9 @@
 The gripper frame sits between the fingertips: x is the closing axis and z points out of the hand.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -19,6 +19,10 @@ OPEN, CLOSE = -1.0, 1.0
 
 class SetupError(RuntimeError):
     """The robot or simulator cannot start; the message names the remedy."""
+
+
+class RobotFault(RuntimeError):
+    """The robot has been halted, and holds its pose and its grip; the message names the cause and the remedy."""
 
 
 class Unstable(RuntimeError):
@@ -80,3 +84,23 @@ class Robot(Protocol):
 
     def step(self, action: Array) -> None:
         """Carry out one action, given in the world's axes."""
+
+
+@runtime_checkable
+class JointRobot(Robot, Protocol):
+    """A robot whose joints can be commanded as well. Its arm lags behind its commands, and its clock runs on."""
+
+    def follow(self, path: Array, watch: Callable[[], None]) -> None:
+        """Move through joint angles (n, joints) and come to rest, or stop short at a limit. `watch` may raise."""
+
+    def step_joints(self, joints: Array, opening: float, seconds: float) -> None:
+        """Carry out one action of a joint-space policy, in `seconds` or as fast as the speed limits allow."""
+
+    def heading(self) -> GripperState:
+        """The state that the actions so far are taking the gripper to, as LIBERO's Panda would report it."""
+
+    def rest(self) -> None:
+        """Wait until the arm has caught up with its commands."""
+
+    def now(self) -> float:
+        """Seconds on the robot's clock."""

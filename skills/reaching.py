@@ -8,7 +8,7 @@ import numpy as np
 
 from perception.boxes import Boxes, clearance, make_boxes
 from perception.poses import Array, Pose, angle_between, distance_between, shifted
-from robots.interface import CLOSE, OPEN, Robot
+from robots.interface import CLOSE, OPEN, GripperState, JointRobot, Robot
 from skills.failures import AttemptFailed, Cause
 from skills.planning import MotionPlanner
 from skills.servo import pose_error, servo
@@ -51,8 +51,12 @@ class Reacher:
                 if causes.count(Cause.NO_PATH) == _PATHS_TRIED:
                     break
             else:
-                poses = np.array([planner.gripper_pose(joints) for joints in (*departure[:-1], *path)])
-                self._follow(poses, grip)
+                route = np.array([*departure[:-1], *path])
+                poses = np.array([planner.gripper_pose(joints) for joints in route])
+                if isinstance(self._robot, JointRobot):
+                    self._run(self._robot, route, grip)
+                else:
+                    self._follow(poses, grip)
                 self._arrived = poses[-1]
                 return way
         if ways and not causes:
@@ -130,6 +134,13 @@ class Reacher:
                 gripper = self._robot.gripper()
                 self._robot.step(servo(pose_error(gripper.pose, self._arrived) / 2, gripper.velocity, grip))
 
+    def _run(self, robot: JointRobot, route: Array, grip: float) -> None:
+        """As a joint trajectory."""
+        grasp = robot.gripper().opening
+        robot.follow(route, lambda: _check_grasp(robot.gripper(), grip, grasp))
+        if _separation(robot.gripper().pose, self._planner.gripper_pose(route[-1])) > ARRIVED:
+            raise AttemptFailed(Cause.OFF_COURSE)
+
     def _follow(self, poses: Pose, grip: float) -> None:
         """Chase a point that stays a little ahead of the gripper on the path."""
         lengths = np.concatenate([[0], np.cumsum(_separation(poses[:-1], poses[1:]))])
@@ -137,8 +148,7 @@ class Reacher:
         for _ in range(40 + int(lengths[-1] / 0.005)):
             gripper = self._robot.gripper()
             pose = gripper.pose
-            if grip == CLOSE and not 0.3 * grasp < gripper.opening < grasp + _SLIPPED:
-                raise AttemptFailed(Cause.DROPPED)
+            _check_grasp(gripper, grip, grasp)
             if _separation(pose, poses[-1]) < ARRIVED and np.linalg.norm(gripper.velocity[:3]) < _SLOW:
                 return
             gaps = _separation(pose, poses[index : np.searchsorted(lengths, lengths[index] + 3 * _LOOKAHEAD) + 1])
@@ -151,6 +161,11 @@ class Reacher:
             error *= _LOOKAHEAD / max(_LOOKAHEAD, float(_separation(pose, poses[ahead])))
             self._robot.step(servo(error, gripper.velocity, grip))
         raise AttemptFailed(Cause.OFF_COURSE)
+
+
+def _check_grasp(gripper: GripperState, grip: float, grasp: float) -> None:
+    if grip == CLOSE and not 0.3 * grasp < gripper.opening < grasp + _SLIPPED:
+        raise AttemptFailed(Cause.DROPPED)
 
 
 def _separation(start: Pose, end: Pose) -> Array:
