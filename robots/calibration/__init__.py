@@ -1,0 +1,1 @@
+"""Finding where a camera is, from its pictures of a ChArUco board."""

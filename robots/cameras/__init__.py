@@ -1,0 +1,1 @@
+"""Real cameras, and how any camera is mounted on a robot."""

@@ -1,0 +1,1 @@
+"""The AgileX Piper, over CAN."""
