@@ -50,6 +50,10 @@ def run(
     provenance = jobs.check(settings, trial.skills)
     with ExitStack() as stack:
         folder = None if out is None else stack.enter_context(RunFolder(out).writing(describe([trial], *provenance)))
+        if settings.setup:
+            from lilo import rig_run
+
+            return rig_run.run(trial, folder, video, show)
         from lilo.video import write_video
         from lilo.world import world_for
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer import Argument, Option
 
-from lilo import commands, stella_commands
+from lilo import commands, robot_commands, stella_commands
 from lilo.commands import PolicyOption, RayOption, SeedOption, WorkersOption
 from lilo.display import console, progress_bar, table
 from lilo.errors import InputError, choose, unknown
@@ -15,13 +15,14 @@ from lilo.library import BUILT_IN, SUITES, find_tasks
 from lilo.options import Options
 from lilo.orders import one_order
 from lilo.provenance import OWN_POOL
-from robots.interface import SetupError, Unstable
+from robots.interface import RobotFault, SetupError, Unstable
 from skills.policy import PolicyError
 from stella.errors import StellaError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, help="Long tasks from linked atomic skills.")
 app.add_typer(commands.app)
 app.add_typer(stella_commands.app)
+app.add_typer(robot_commands.app)
 
 
 @app.command("tasks")
@@ -89,10 +90,15 @@ def bench(
     policy: PolicyOption = "stella",
     seed: SeedOption = 0,
     model: stella_commands.ShapeOption = None,
+    robot: Annotated[str | None, Option(help="Time this robot file's 30 Hz loop instead.")] = None,
+    perception: Annotated[str, Option(help="For --robot.")] = "rgbd",
 ) -> None:
     """Time a step, a reset and a whole episode, side by side with stock LIBERO."""
     if model:
         stella_commands.bench_model(model)
+        return
+    if robot:
+        robot_commands.bench_loop(tasks, Options(policy=policy, robot=robot, perception=perception, seed=seed))
         return
     from lilo.policies import check_policy
 
@@ -131,7 +137,7 @@ def main() -> None:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="lilo", standalone_mode=False))
     except typer.TyperException as error:
         _fail(_usage_message(error))
-    except (InputError, SetupError, Unstable, PolicyError, StellaError) as error:
+    except (InputError, SetupError, RobotFault, Unstable, PolicyError, StellaError) as error:
         _fail(str(error))
     except OSError as error:
         unusable = f"Cannot use {error.filename} ({error.strerror}). Check the path and its permissions."

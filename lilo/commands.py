@@ -42,6 +42,7 @@ _PLANNING = {
 }
 _ACTING = {
     "policy": PolicyOption,
+    "robot": Annotated[str, Option(help="libero, or a robot file.")],
     "whole_task": Annotated[bool, Option("--whole-task", help="The policy does it all: no reaching or recovery.")],
     "max_steps": Annotated[int | None, Option(help="A whole-task policy's limit.", show_default="200 a skill")],
     "perception": Annotated[str, Option(help="oracle: the simulator's true poses and masks.")],
@@ -102,6 +103,8 @@ def run(
     if episode.planning and not episode.planning.right:
         console.print(episode.planning.fault, soft_wrap=True)
     verdict = {True: "success", False: "failure"}
+    if errors := episode.approach_errors:
+        console.print(f"Reaches: {len(errors)}. The worst ended {1000 * max(errors):.2f} mm from its approach pose.")
     console.print(
         f"Strict score: {verdict[episode.strict_success]}. Published score: {verdict[episode.success]}, "
         f"progress {episode.progress:.0%}.\n{episode.control_steps} steps in {episode.seconds:.1f} s. Saved in {out}",

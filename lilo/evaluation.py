@@ -20,6 +20,7 @@ from lilo.provenance import OWN_POOL, SHIPPED, checkpoint_of, own_code, taught_f
 from lilo.records import Episode, Trial, Unscored
 from lilo.sequences import PLANNED
 from lilo.summary import summarise
+from robots.interface import RobotFault
 
 MAX_EPISODES = 100_000
 TIMEOUT = 3600.0
@@ -52,6 +53,13 @@ def evaluate(
     if ray and (checkpoint := checkpoint_of(settings.policy)) and checkpoint != SHIPPED:
         sent, files = replace(settings, policy=_SENT), files | {_SENT: checkpoint}
     files |= {OWN_POOL.name: OWN_POOL} if taught_files() else {}
+    attended = bool(settings.setup and settings.setup.attended)
+    if settings.setup:
+        if ray or (workers or 1) > 1:
+            raise InputError(
+                "A robot file is one robot, which runs one episode at a time. Leave out --workers and --ray."
+            )
+        workers, isolate = 1, False
     with ExitStack() as stack:
         pool = stack.enter_context(open_workers(workers, ray, isolate, files))
         # LIBERO's suites are scored whole: there, a step with no demonstration is a failure and not bad input.
@@ -71,7 +79,7 @@ def evaluate(
             console.print(f"Resuming: {len(done)} of {total} episodes are done.")
         work = partial(jobs.score, timeout=timeout, expected=versions, expendable=bool(pool.deaths))
         try:
-            for trial, future in progress_bar(pool.run(work, owed), len(owed), "episodes", show):
+            for trial, future in progress_bar(pool.run(work, owed), len(owed), "episodes", show and not attended):
                 with deferred_interrupt() as interrupted:
                     try:
                         record, trajectory = future.result()
@@ -85,8 +93,11 @@ def evaluate(
                         errors.append(record)
                         if show:
                             console.print(f"Error in {record.name}: {record.error}", style="red", soft_wrap=True)
-                if interrupted():
+                cause = record.error if isinstance(record, Unscored) else None
+                if interrupted() or cause == jobs.INTERRUPTED:
                     raise KeyboardInterrupt
+                if cause and attended:
+                    raise RobotFault(f"{cause} The same --out takes the evaluation up again.")
         finally:
             summary = summarise(episodes, errors, total - len(episodes) - len(errors))
             if folder:

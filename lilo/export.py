@@ -17,6 +17,8 @@ def export_hdf5(run: Path, out: Path) -> int:
     """Write `out`, with each task's BDDL file beside it. Returns the number of episodes."""
     folder = RunFolder(run)
     settings, episodes, _ = folder.read()
+    if "robot" in settings.options:
+        raise InputError(f"{run} was not run on LIBERO's Panda, so LIBERO cannot replay it. Read its trajectories/.")
     scenes = {episode.task: out.resolve().with_suffix(f".{episode.task}.bddl") for episode in episodes}
     for path in (out, *scenes.values()):
         if path.exists():

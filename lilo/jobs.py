@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from lilo.errors import InputError
 from lilo.interrupts import TimeUp, time_limit
 from lilo.options import Options
 from lilo.provenance import policy_hash, versions
@@ -11,6 +12,9 @@ from lilo.records import Episode, Trajectory, Trial, Unscored
 from orchestrator.events import Listener
 from robots.interface import SetupError
 from skills.kinds import Skill
+from skills.steering import JointPolicy
+
+INTERRUPTED = "Stopped by Ctrl-C."
 
 
 def check(options: Options, skills: Iterable[Skill]) -> tuple[str | None, dict[str, str]]:
@@ -28,6 +32,8 @@ def check(options: Options, skills: Iterable[Skill]) -> tuple[str | None, dict[s
         if not options.symbolic:
             load_planner(options)
         check_policy(policy, skills)
+        if isinstance(load_policy(policy)[1], JointPolicy) and not options.setup:
+            raise InputError("This policy commands joints, and LIBERO's Panda takes only poses. Add --robot FILE.")
         ablated_policy(options.ablate, *load_policy(policy), options.seed)
     return policy_hash(policy), versions()
 
@@ -48,6 +54,17 @@ def play(
     return episode.play(trial if trial.planning else planned(trial), *load_policy(policy), listeners, should_stop)
 
 
+def _score_on_rig(trial: Trial) -> tuple[Episode | Unscored, Trajectory]:
+    """An episode that was cut short keeps its trajectory, and is run again on resuming."""
+    from lilo import rig_episode
+    from lilo.policies import load_policy
+
+    policy: Any = trial.options.policy
+    episode, trajectory = rig_episode.play(trial, *load_policy(policy))
+    cause = INTERRUPTED if episode.interrupted else episode.stopped
+    return Unscored(**dict(trial.label), error=cause) if cause else episode, trajectory
+
+
 def score(
     trial: Trial, timeout: float, expected: dict[str, str], expendable: bool
 ) -> tuple[Episode | Unscored, Trajectory | None]:
@@ -56,7 +73,7 @@ def score(
         raise SetupError(f"The workers have different versions of {', '.join(others)}. Install the same on each node.")
     try:
         with time_limit(timeout, expendable):
-            return play(trial)
+            return _score_on_rig(trial) if trial.options.setup else play(trial)
     except SetupError:
         raise
     except (Exception, SystemExit, TimeUp) as error:

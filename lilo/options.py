@@ -4,18 +4,20 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from lilo.errors import InputError, choose
 from lilo.plugins import load_kinds
+from lilo.robot_file import RobotFile, read_robot
 from lilo.task_policy import TaskPolicy
 from orchestrator.request import Planner
 from skills.builtin import Kinds
 from skills.kinds import SkillKind
 from skills.policy import Policy
 
-SYMBOLIC = "symbolic"
+SYMBOLIC, LIBERO = "symbolic", "libero"
 PERCEPTIONS = ["oracle"]
 DISTURBANCES = ["drop", "nudge", "undo", "pose-noise"]
 ABLATIONS = {  # `lilo.episode` acts on each
@@ -37,6 +39,7 @@ class Options:
     """Each is the command line's option of the same name; docs/running.md lists them."""
 
     policy: str | Policy | TaskPolicy = "stella"
+    robot: str | Path = LIBERO
     whole_task: bool = False
     max_steps: int | None = None
     perception: str = "oracle"
@@ -70,6 +73,27 @@ class Options:
             raise InputError("A whole-task policy runs alone. Leave out --disturb, --ablate, --replans and --planner.")
         if self.max_steps is not None and not (self.whole_task and 1 <= self.max_steps <= MAX_STEPS):
             raise InputError(f"--max-steps goes with --whole-task, and is from 1 to {MAX_STEPS}.")
+        if self.setup:
+            self._check_for(self.setup)
+
+    def _check_for(self, setup: RobotFile) -> None:
+        if self.whole_task or self.ablate or self.picture or (self.replans and not self.symbolic):
+            raise InputError(
+                "--whole-task, --ablate, --picture and a language planner's --replans need --robot libero."
+            )
+        if self.disturb not in (None, "drop" if setup.simulated else None):
+            raise InputError("With a robot file, the only --disturb is drop, on a simulated robot. Leave it out.")
+        if self.perception == "oracle" and not setup.simulated:
+            raise InputError("A real robot has no oracle. Add --perception rgbd, or a perception file.")
+        if {camera.on_wrist for camera in setup.cameras.values()} != {True, False}:
+            raise InputError(f"A task needs a wrist camera and a fixed one. Add them to {self.robot}.")
+        if setup.simulated and setup.arm != "piper" and setup.gripper.kind == "own":
+            raise InputError("franky-sim's own hand cannot hold the scene's objects. Write `gripper: {kind: robotiq}`.")
+
+    @cached_property
+    def setup(self) -> RobotFile | None:
+        """The robot file, unless the robot is LIBERO's."""
+        return None if self.robot == LIBERO else read_robot(self.robot)
 
     @property
     def symbolic(self) -> bool:
@@ -82,6 +106,9 @@ class Options:
     def described(self) -> dict[str, Any]:
         """As JSON: what a result depends on, and nothing secret."""
         shown = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        del shown["robot"]
+        if self.setup:
+            shown["robot"] = self.setup.model_dump_json(exclude_defaults=True)
         if not self.symbolic:
             shown["model"] = self.model or os.environ.get("OPENAI_MODEL")
         return shown | {"policy": _label(self.policy), "planner": _label(self.planner), "skills": [*self.kinds]}

@@ -108,6 +108,8 @@ class Episode(Label):
     attempts: list[Attempt]
     failures: list[SkillFailed] = []
     halted: str | None = None  # why a whole-task policy was stopped short
+    stopped: str | None = None  # the fault that halted a robot file's robot
+    approach_errors: list[float] = []  # metres by which each of its reaches missed the pose that was planned
     replans: list[list[str]] = []  # the skills of each plan that replaced a failed one
     faults: list[Fault] = []
     reaches: int = 0

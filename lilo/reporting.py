@@ -76,6 +76,10 @@ def _to_film(run: Run, names: Sequence[str], failures: int) -> list[Episode]:
     """The failures are spread over the tasks."""
     if failures < 0 or failures + len(names) > MAX_VIDEOS:
         raise InputError(f"Ask for 0 to {MAX_VIDEOS} videos.")
+    if "robot" in run.settings.options:
+        if names:
+            raise InputError("Only LIBERO's episodes can be filmed afterwards. `lilo run` films a robot as it goes.")
+        return []
     episodes = {episode.name: episode for episode in run.episodes}
     failed = (each for each in run.episodes if each.attempts and not (each.success and each.strict_success))
     by_task = groups((each for each in failed if each.name not in names), lambda episode: episode.task).values()

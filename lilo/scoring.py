@@ -1,6 +1,7 @@
 """The two scores of an episode, from the simulator's truth. The scorer only watches."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from perception.scene import Perception
 from robots.libero.simulator import Simulator
 from skills.builtin import Kinds
 from skills.kinds import Skill
+
+if TYPE_CHECKING:
+    from robots.virtual.world import World
 
 
 class Judge:
@@ -60,7 +64,7 @@ class Judge:
 class Scorer:
     """Follows the paper's protocol: the current skill's loosened predicate is tested after each policy step."""
 
-    def __init__(self, simulator: Simulator, judge: Judge, skills: Sequence[Skill]) -> None:
+    def __init__(self, simulator: "Simulator | World", judge: Judge, skills: Sequence[Skill]) -> None:
         self._simulator, self._judge, self._skills = simulator, judge, skills
         self._current: StageStarted | None = None
         self._start_height = 0.0

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -20,7 +20,11 @@ from orchestrator.events import (
     StageStarted,
 )
 from perception.poses import Array
-from robots.libero.simulator import Simulator
+
+
+class Recordable(Protocol):
+    def state(self) -> Array: ...
+    def watched_by(self, watcher: Callable[[Array], None]) -> AbstractContextManager[None]: ...
 
 
 class _Stopped(Exception):
@@ -30,7 +34,7 @@ class _Stopped(Exception):
 class Tape:
     """It starts at the simulator's present state, and must hear the events."""
 
-    def __init__(self, trial: Trial, simulator: Simulator, started: float) -> None:
+    def __init__(self, trial: Trial, simulator: Recordable, started: float) -> None:
         self._trial, self._simulator, self._started = trial, simulator, started
         self._states, self._actions, self._interrupted = [simulator.state()], list[Array](), False
         self._plan, self._skills = 0, trial.skills
@@ -43,8 +47,8 @@ class Tape:
         """Record the block's steps, and leave it after one at which `should_stop` is true."""
 
         def record(action: Array) -> None:
-            self._actions.append(action)
             self._states.append(self._simulator.state())
+            self._actions.append(action)
             if self._open:
                 self._open.end = len(self._actions)
             if should_stop():
@@ -95,7 +99,8 @@ class Tape:
             interrupted=self._interrupted,
             **scores,
         )
-        return episode, Trajectory(np.array(self._states), np.reshape(self._actions, (-1, 7)), self._pictures)
+        actions = np.array(self._actions) if self._actions else np.empty((0, 7))
+        return episode, Trajectory(np.array(self._states), actions, self._pictures)
 
     def _has_tried(self, position: int) -> bool:
         return any((attempt.plan, attempt.position) == (self._plan, position) for attempt in self._attempts)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from ruamel.yaml import YAML
 
 from lilo.library import find_tasks
 from lilo.world import world_for
@@ -49,6 +50,18 @@ def command(tmp_path):
         return subprocess.run(line, capture_output=True, text=True, **{"cwd": tmp_path, **options})
 
     return run
+
+
+@pytest.fixture
+def robot_file(tmp_path, examples):
+    """Writes an example's robot file with some keys changed."""
+
+    def write(example="virtual-piper", **changes):
+        yaml, path = YAML(typ="safe"), tmp_path / "robot.yaml"
+        yaml.dump(yaml.load(examples / "robots" / f"{example}.yaml") | changes, path)
+        return path
+
+    return write
 
 
 class ScriptedChat(ThreadingHTTPServer):

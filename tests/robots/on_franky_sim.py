@@ -1,0 +1,120 @@
+"""The unmodified franky, against franky-sim. test_franka.py runs this file inside a network namespace."""
+
+import signal
+from contextlib import ExitStack, closing
+
+import numpy as np
+import pytest
+
+from lilo.conformance import conform
+from lilo.devices import connect_arm, connect_gripper, describe
+from lilo.rehearsal import Props, rehearse
+from lilo.robot_file import read_robot
+from robots.clock import WallClock, wait
+from robots.franka.driver import Franka, FrankaHand
+from robots.hardware import Hardware
+from robots.interface import RobotFault, SetupError
+from robots.safety import Guard
+
+DOWN = np.array([0, 0, -0.5, 0, 0, 0, 1])
+
+
+@pytest.fixture(scope="module")
+def setup(examples):
+    return read_robot(examples / "robots" / "virtual-franka.yaml")
+
+
+@pytest.fixture(scope="module")
+def rehearsal(setup):
+    with ExitStack() as stack:
+        yield rehearse(setup, 0, Props(), stack)
+
+
+@pytest.fixture
+def robot(setup, rehearsal):
+    """A new connection to the one simulator."""
+    with ExitStack() as stack:
+        wait(rehearsal.wires.clock, 0.05)
+        driver, design = connect_arm(setup, rehearsal.wires, stack)
+        gripper = connect_gripper(setup, rehearsal.wires, stack)
+        yield Hardware(Guard(describe(setup, design, {}, 0), driver, gripper, rehearsal.wires.clock, lambda: None, {}))
+
+
+def assert_holds(rehearsal):
+    clock, writes = rehearsal.wires.clock, sum(frame[1] == 16 for frame in rehearsal.robotiq.heard)
+    wait(clock, 0.4)
+    before = rehearsal.arm.joints()
+    wait(clock, 0.3)
+    assert abs(rehearsal.arm.joints() - before).max() < 0.001
+    assert rehearsal.world.opening() < 0.002
+    assert sum(frame[1] == 16 for frame in rehearsal.robotiq.heard) == writes
+
+
+def test_the_model_is_the_arm_that_the_sdk_reports(robot):
+    state = robot.guard._driver._robot.state
+    hand = robot.gripper().pose @ [0, 0, 0.1034 - 0.162, 1]  # franky-sim reports a Franka Hand's tool point
+    assert hand[:3] - robot.arm.world_from_base[:3, 3] == pytest.approx(state.O_T_EE.translation, abs=1e-5)
+
+
+def test_it_conforms(robot):
+    assert [result for result in conform(robot) if result[1]] == []
+
+
+def test_wild_actions_keep_frankys_1_khz_commands_within_the_limits(robot):
+    rng, sdk, states = np.random.default_rng(0), robot.guard._driver._robot, []
+    with robot.watched_by(lambda _: states.append(sdk.state)):
+        for action in np.repeat(rng.standard_cauchy((5, 7)) * 10, 3, axis=0):
+            robot.step(np.append(action[:6], 1))
+    joints, times = np.array([each.q_d for each in states]), np.array([each.time.to_sec() for each in states])
+    speeds = abs(joints[5:] - joints[:-5]).max(axis=1) / (times[5:] - times[:-5])
+    assert 0.3 < speeds.max() < 1.25 * 1.1
+    assert (joints == robot.guard.limits.clip(joints)).all()
+
+
+def test_an_action_that_is_not_finite_stops_it_holding(robot, rehearsal):
+    for _ in range(4):
+        robot.step(DOWN)
+    with pytest.raises(RobotFault, match="finite"):
+        robot.step(DOWN * np.nan)
+    assert not robot.guard._driver._robot.is_in_control
+    assert_holds(rehearsal)
+
+
+def test_a_motion_that_the_robot_aborts_is_not_taken_up_again(robot, rehearsal):
+    with pytest.raises(RobotFault, match="The Franka stopped"):
+        for step in range(40):
+            robot.step(-DOWN * [1, 1, 1, 1, 1, 1, -1])
+            if step == 3:
+                rehearsal.arm.press_stop()
+    assert_holds(rehearsal)
+
+
+def test_the_franka_hand_grasps_and_opens(rehearsal):
+    clock = rehearsal.wires.clock
+    with closing(FrankaHand(rehearsal.wires.address, clock, 0.3)) as hand:
+        for goal in (0.06, 0.08):
+            for _ in range(60):
+                hand.move(np.array([goal]))
+                wait(clock, 1 / 30)
+                if abs(hand.read().values[0] - goal) < 0.001:
+                    break
+            assert hand.read().values[0] == pytest.approx(goal, abs=0.001)
+
+
+def test_a_robot_that_goes_quiet_is_given_up_and_holds(robot, rehearsal):
+    for _ in range(3):
+        robot.step(DOWN)
+    rehearsal.arm.process.send_signal(signal.SIGSTOP)
+    try:
+        with pytest.raises(RobotFault, match="Lost the Franka"):
+            for _ in range(10):
+                robot.step(DOWN)
+    finally:
+        rehearsal.arm.process.send_signal(signal.SIGCONT)
+    assert_holds(rehearsal)
+
+
+def test_an_address_with_no_robot_is_named_with_its_remedy(rehearsal):
+    rehearsal.arm.close()
+    with pytest.raises(SetupError, match=r"Cannot connect to the Franka at 127.0.0.1.*activate FCI"):
+        Franka(rehearsal.wires.address, WallClock(), 0.5, realtime=False)
