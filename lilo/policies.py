@@ -98,9 +98,9 @@ def _guide(folder: Path, _modified: tuple[int, ...], *taught: Path) -> Guide:
 
 @cache
 def _connect(url: str) -> Policy:
-    from lilo.remote import RemotePolicy
+    from lilo.joint_policies import connect
 
-    return RemotePolicy(url)
+    return connect(url)
 
 
 @cache
@@ -114,6 +114,8 @@ def _import_policy(name: str) -> Policy:
 
 @lru_cache(maxsize=1)
 def _load_checkpoint(folder: Path, _modified: tuple[int, ...]) -> Policy:
+    from lilo.joint_policies import JointStella
     from stella.inference import Stella
 
-    return StellaPolicy(Stella.load(folder))
+    model = Stella.load(folder)
+    return JointStella(model) if model.config.actions == "joint" else StellaPolicy(model)
