@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from lilo.mounts import base_pose
-from lilo.robot_file import Camera, RobotFile
+from lilo.robot_file import Camera, Point, RobotFile
 from perception.boxes import make_boxes, moved
-from perception.poses import UP
 from robots.cameras.mounted import Feed, LiveFeed, Mount
 from robots.cameras.realsense import RealSense
 from robots.cameras.usb import UsbCamera
@@ -70,12 +69,12 @@ def connect_camera(name: str, camera: Camera, clock: Clock, stack: ExitStack) ->
     return stack.enter_context(closing(LiveFeed(name, device.grab)))
 
 
-def describe(setup: RobotFile, design: Design, mounts: Mapping[str, Mount], table: float) -> Limits:
-    """The planning model and the limits, in a world whose table is `table` high. A wrist camera counts as hand."""
+def describe(setup: RobotFile, design: Design, mounts: Mapping[str, Mount], table: Point) -> Limits:
+    """The planning model and the limits, with the table's origin at `table`. A wrist camera counts as hand."""
     tool = GRIPPER if setup.arm == "piper" else ROBOTIQ if setup.gripper.kind == "robotiq" else HAND
     tool = replace(tool, **setup.gripper.model_dump(include={"length", "turn"}, exclude_none=True))
     arm = design.arm(tool, base_pose(setup, table), max(0, setup.base.height))
     cameras = [moved(_CAMERA_BODY, mount.pose) for mount in mounts.values() if mount.on_wrist]
     arm = replace(arm, hand=replace(arm.hand, palm=np.vstack([arm.hand.palm, *cameras])))
-    workspace = np.transpose([setup.workspace.x, setup.workspace.y, setup.workspace.z]) + table * UP
+    workspace = np.transpose([setup.workspace.x, setup.workspace.y, setup.workspace.z]) + table
     return Limits(arm, design.joints, workspace, setup.speed)

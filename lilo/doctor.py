@@ -31,7 +31,7 @@ def check_installation() -> Iterator[Finding]:
 
 def check_robot(path: str) -> Iterator[Finding]:
     from lilo.devices import Wires, connect_arm, connect_camera, connect_gripper
-    from lilo.mounts import read_mounts
+    from lilo.mounts import ORIGIN, read_mounts
     from lilo.rehearsal import Props, rehearse
     from lilo.robot_file import read_robot
     from robots.clock import WallClock, wait
@@ -41,7 +41,7 @@ def check_robot(path: str) -> Iterator[Finding]:
     setup = read_robot(path)
     mounts = read_mounts(path, setup)
     with ExitStack() as stack:
-        rehearsal = rehearse(setup, 0, Props(), stack) if setup.simulated else None
+        rehearsal = rehearse(setup, ORIGIN, Props(), stack) if setup.simulated else None
         wires = rehearsal.wires if rehearsal else Wires(str(setup.address), setup.gripper.port, WallClock())
 
         def read(device: Device) -> np.ndarray:

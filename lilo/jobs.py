@@ -28,10 +28,12 @@ def check(options: Options, skills: Iterable[Skill]) -> tuple[str | None, dict[s
         from lilo.ablations import ablated_policy
         from lilo.planners import load_planner
         from lilo.policies import check_policy, load_policy
+        from lilo.senses import check_sensing
 
         if not options.symbolic:
             load_planner(options)
         check_policy(policy, skills)
+        check_sensing(options.sensing)
         if isinstance(load_policy(policy)[1], JointPolicy) and not options.setup:
             raise InputError("This policy commands joints, and LIBERO's Panda takes only poses. Add --robot FILE.")
         ablated_policy(options.ablate, *load_policy(policy), options.seed)

@@ -17,6 +17,8 @@ from perception.poses import UP, Pose, invert, make_pose, turn
 from robots.cameras.mounted import Mount
 from stella.files import whole
 
+ORIGIN = 0, 0, 0
+
 
 class _Entry(Strict):
     device: str | None
@@ -41,9 +43,9 @@ def calibration_path(robot: str | Path) -> Path:
     return Path(robot).expanduser().with_suffix(".calibration.yaml")
 
 
-def base_pose(setup: RobotFile, table: float = 0) -> Pose:
-    """In a world whose table is `table` high."""
-    return make_pose((setup.base.x, setup.base.y, table + setup.base.height), turn(setup.base.yaw * UP))
+def base_pose(setup: RobotFile, table: Point = ORIGIN) -> Pose:
+    """In a world that has the table's origin at `table`."""
+    return make_pose(np.add(table, (setup.base.x, setup.base.y, setup.base.height)), turn(setup.base.yaw * UP))
 
 
 def true_mount(setup: RobotFile, camera: Camera) -> Mount:

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from lilo.errors import InputError, choose
+from lilo.perception_file import ORACLE, RGBD, PerceptionFile, read_perception
 from lilo.plugins import load_kinds
 from lilo.robot_file import RobotFile, read_robot
 from lilo.task_policy import TaskPolicy
@@ -18,7 +19,6 @@ from skills.kinds import SkillKind
 from skills.policy import Policy
 
 SYMBOLIC, LIBERO = "symbolic", "libero"
-PERCEPTIONS = ["oracle"]
 DISTURBANCES = ["drop", "nudge", "undo", "pose-noise"]
 ABLATIONS = {  # `lilo.episode` acts on each
     "recovery": "one attempt only",
@@ -42,7 +42,7 @@ class Options:
     robot: str | Path = LIBERO
     whole_task: bool = False
     max_steps: int | None = None
-    perception: str = "oracle"
+    perception: str | Path = ORACLE
     disturb: str | None = None
     ablate: str | None = None
     replans: int = 0
@@ -56,7 +56,7 @@ class Options:
     implied: bool = False
 
     def __post_init__(self) -> None:
-        choose("perception", self.perception, PERCEPTIONS)
+        _ = self.sensing
         if self.disturb is not None:
             choose("disturbance", self.disturb, DISTURBANCES)
         if self.ablate is not None:
@@ -71,19 +71,19 @@ class Options:
             raise InputError("--model, --api-key, --picture and --implied are for a language planner. Add --planner.")
         if self.whole_task and (self.disturb or self.ablate or self.replans or not self.symbolic):
             raise InputError("A whole-task policy runs alone. Leave out --disturb, --ablate, --replans and --planner.")
+        if self.whole_task and self.perception != ORACLE:
+            raise InputError("A whole-task policy sees only its own cameras. Leave out --perception.")
         if self.max_steps is not None and not (self.whole_task and 1 <= self.max_steps <= MAX_STEPS):
             raise InputError(f"--max-steps goes with --whole-task, and is from 1 to {MAX_STEPS}.")
         if self.setup:
             self._check_for(self.setup)
 
     def _check_for(self, setup: RobotFile) -> None:
-        if self.whole_task or self.ablate or self.picture or (self.replans and not self.symbolic):
-            raise InputError(
-                "--whole-task, --ablate, --picture and a language planner's --replans need --robot libero."
-            )
+        if self.whole_task or self.ablate or self.picture:
+            raise InputError("--whole-task, --ablate and --picture need --robot libero. Leave them out.")
         if self.disturb not in (None, "drop" if setup.simulated else None):
             raise InputError("With a robot file, the only --disturb is drop, on a simulated robot. Leave it out.")
-        if self.perception == "oracle" and not setup.simulated:
+        if self.sensing.source == ORACLE and not setup.simulated:
             raise InputError("A real robot has no oracle. Add --perception rgbd, or a perception file.")
         if {camera.on_wrist for camera in setup.cameras.values()} != {True, False}:
             raise InputError(f"A task needs a wrist camera and a fixed one. Add them to {self.robot}.")
@@ -100,6 +100,10 @@ class Options:
         return self.planner == SYMBOLIC
 
     @cached_property
+    def sensing(self) -> PerceptionFile:
+        return read_perception(self.perception)
+
+    @cached_property
     def kinds(self) -> Kinds:
         return load_kinds(self.skills)
 
@@ -111,6 +115,9 @@ class Options:
             shown["robot"] = self.setup.model_dump_json(exclude_defaults=True)
         if not self.symbolic:
             shown["model"] = self.model or os.environ.get("OPENAI_MODEL")
+        shown["perception"] = str(self.perception)
+        if self.perception not in (ORACLE, RGBD):
+            shown["perception_file"] = self.sensing.model_dump(mode="json")
         return shown | {"policy": _label(self.policy), "planner": _label(self.planner), "skills": [*self.kinds]}
 
 

@@ -9,7 +9,7 @@ from cachetools import LRUCache, cached
 
 from lilo.devices import Wires, describe
 from lilo.mounts import true_mount
-from lilo.robot_file import RobotFile
+from lilo.robot_file import Point, RobotFile
 from robots.clock import WallClock
 from robots.franka.model import franka
 from robots.franka.virtual import ADDRESS, FrankySim, Mirror
@@ -46,7 +46,7 @@ class Rehearsal:
     robotiq: VirtualRobotiq | None
 
 
-def rehearse(setup: RobotFile, table: float, props: Props, stack: ExitStack) -> Rehearsal:
+def rehearse(setup: RobotFile, table: Point, props: Props, stack: ExitStack) -> Rehearsal:
     world, painter = (_build.__wrapped__ if props.shown else _build)(setup, table, props)
     arm: Any
     robotiq = None
@@ -66,7 +66,7 @@ def rehearse(setup: RobotFile, table: float, props: Props, stack: ExitStack) -> 
 
 
 @cached(LRUCache(1), key=lambda setup, table, props: (setup.model_dump_json(), table, props.scene, props.firmware))
-def _build(setup: RobotFile, table: float, props: Props) -> tuple[World, Painter]:
+def _build(setup: RobotFile, table: Point, props: Props) -> tuple[World, Painter]:
     mounts = {name: true_mount(setup, camera) for name, camera in setup.cameras.items()}
     arm = describe(setup, piper(props.firmware) if setup.arm == "piper" else franka(setup.arm), mounts, table).arm
     cameras = {

@@ -9,9 +9,9 @@ from pathlib import Path
 from lilo.devices import Wires, connect_arm, connect_camera, connect_gripper, describe
 from lilo.display import console
 from lilo.errors import InputError
-from lilo.mounts import read_mounts
+from lilo.mounts import ORIGIN, read_mounts
 from lilo.rehearsal import Props, Rehearsal, rehearse
-from lilo.robot_file import RobotFile, read_robot
+from lilo.robot_file import Point, RobotFile, read_robot
 from robots.cameras.mounted import Feed, Mount, MountedCamera
 from robots.clock import WallClock
 from robots.hardware import Hardware
@@ -34,7 +34,7 @@ class Rig:
 
 
 @contextmanager
-def open_rig(path: str | Path, warning: str, table: float = 0, props: Props | None = None) -> Iterator[Rig]:
+def open_rig(path: str | Path, warning: str, table: Point = ORIGIN, props: Props | None = None) -> Iterator[Rig]:
     """A real arm first moves once its operator has agreed to `warning`. However the block ends, the arm then holds."""
     setup = read_robot(path)
     mounts = read_mounts(path, setup)

@@ -17,12 +17,13 @@ from lilo.rig_stages import RigStages
 from lilo.tape import Tape
 from orchestrator.events import Event, Listener, Stage, StageStarted
 from orchestrator.machine import Orchestrator
-from robots.interface import RobotFault, Unstable
+from perception.errors import PerceptionError
+from robots.interface import RobotFault, SetupError, Unstable
 from skills.policy import Policy, PolicyError
 from skills.ways import Guide
 from stella.errors import StellaError
 
-_EXPLAINED = (RobotFault, PolicyError, StellaError, InputError, Unstable, TimeUp)
+_EXPLAINED = (RobotFault, SetupError, PerceptionError, PolicyError, StellaError, InputError, Unstable, TimeUp)
 
 
 def play(
@@ -39,7 +40,7 @@ def play(
     options, skills, title = trial.options, trial.skills, f"{trial.name}, {trial.order}"
     warning = f"Reset the scene for {title}, trial {trial.number + 1}. The arm will then move, and its gripper open."
     with open_scene(trial, warning, real_time) as (rig, perception):
-        robot, stages = rig.robot, RigStages(rig, perception, guide, policy, trial.seed)
+        robot, stages = rig.robot, RigStages(rig, perception, guide, policy, trial)
         robot.guard.start()
         tape, referee = Tape(trial, robot, time.perf_counter()), Referee(trial, rig)
         strict, stopped, interrupted = False, None, False
@@ -57,7 +58,7 @@ def play(
                 board = stack.enter_context(skill_display(title, skills, show and bool(skills)))
                 heard = [referee.on_event, tape.on_event, note_demonstration, board, *listeners]
                 orchestrator = Orchestrator(stages, trial.task.layout, heard, kinds=options.kinds)
-                if done := orchestrator.run(skills, [replanner(trial)] * options.replans):
+                if done := orchestrator.run(skills, [replanner(trial, perception)] * options.replans):
                     stages.go_home()
             strict = done and not (trial.planning and not trial.planning.right) and referee.goal_holds()
         except KeyboardInterrupt:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from lilo.display import ask_whether
 from lilo.records import Fault, Trial
-from lilo.rig import Rig, ask
+from lilo.rig import Rig
 from lilo.scoring import Judge, Scorer
 from lilo.world import world_for
 from orchestrator.events import Event, Replanned, SkillFailed, SkillPassed, SkillSkipped, Stage, StageStarted
@@ -53,9 +54,7 @@ class Referee:
         if self._judge:
             wait(self._rig.robot.guard.clock, _REST_SECONDS)
             return self._judge.goal_holds()
-        while (answer := ask(f"Is it done: {', '.join(self._trial.task.goal)}? Type yes or no:")) not in ("yes", "no"):
-            pass
-        return answer == "yes"
+        return ask_whether(f"Is it done: {', '.join(self._trial.task.goal)}?")
 
     def scores(self, strict: bool) -> dict[str, Any]:
         tally, skills = self._tally, self._trial.skills

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from lilo.records import Trial
 from lilo.rig import Rig
-from perception.boxes import NO_BOXES
+from lilo.senses import verification
 from perception.poses import Array
 from perception.scene import Image, Perception
 from robots.cameras.mounted import fresh_shot
@@ -48,15 +49,18 @@ def scene_view(rig: Rig) -> Image:
 
 
 class RigStages(Executor):
-    def __init__(self, rig: Rig, perception: Perception, guide: Guide, policy: Policy, seed: int) -> None:
+    def __init__(self, rig: Rig, perception: Perception, guide: Guide, policy: Policy, trial: Trial) -> None:
         self._rig, self._by_joints = rig, isinstance(policy, JointPolicy)
         self._punctual = _Punctual(policy, rig, policy.image_size, getattr(policy, "space", None))
-        super().__init__(rig.robot, perception, guide, self._punctual, seed)
+        super().__init__(rig.robot, perception, guide, self._punctual, trial.seed, verification(trial.options.sensing))
 
     def interact(self, skill: Skill) -> None:
+        def succeeded() -> bool:
+            return self._verification.passes(skill, self._before, self._glance())
+
         rig, attempt = self._rig, (self._punctual, skill.instruction, self.way, skill.bodies(self._before.scene))
         if self._by_joints:
-            steer(rig.robot, self._perception, lambda: scene_view(rig), *attempt, lambda: self._done(skill))
+            steer(rig.robot, self._perception, lambda: scene_view(rig), *attempt, succeeded)
         else:
             stream(rig.robot, self._perception, *attempt)
 
@@ -64,4 +68,4 @@ class RigStages(Executor):
         """Out of the way of whoever resets the scene, if there is a clear path."""
         home = Way(self._rig.robot.guard.limits.pose(self._robot.arm.home), np.eye(4)[None], None)
         with suppress(AttemptFailed):
-            self._reacher.reach([home], self._perception.cloud(None), NO_BOXES, 1)
+            self._go([home], None, self._glance())

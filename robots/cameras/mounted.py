@@ -69,9 +69,17 @@ class MountedCamera:
     def __init__(self, name: str, feed: Feed, mount: Mount, guard: Guard) -> None:
         self.name, self.on_wrist = name, mount.on_wrist
         self._feed, self._mount, self._guard = feed, mount, guard
+        self._newest: Frame | None = None
 
     def capture(self) -> Frame:
-        shot, mount, limits = fresh_shot(self.name, self._feed, self._guard), self._mount, self._guard.limits
+        """The same frame for as long as there is no newer picture."""
+        shot = fresh_shot(self.name, self._feed, self._guard)
+        if self._newest is None or self._newest.time != shot.time:
+            self._newest = self._placed(shot)
+        return self._newest
+
+    def _placed(self, shot: Shot) -> Frame:
+        mount, limits = self._mount, self._guard.limits
         shot = shot if shot.lens else replace(shot, lens=mount.lens, distortion=mount.distortion)
         assert shot.lens
         colour, depth = shot.colour, shot.depth

@@ -7,13 +7,14 @@ import numpy as np
 
 from perception.cameras import Depth, Lens
 from perception.scene import Image
+from perception.sensor_noise import corrupt
 from robots.cameras.mounted import Shot
 from robots.libero.cameras import Canvas
 from robots.libero.detail import reduced
 from robots.virtual.clock import WorldClock
 from robots.virtual.world import World
 
-_DETAIL = 24, 2048  # grid cells across a mesh, texels across a texture
+_CELLS, _TEXELS, _PRINT_TEXELS = 20, 256, 2048  # across a mesh, a texture, and a calibration board
 
 
 class Painter:
@@ -25,7 +26,12 @@ class Painter:
             self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{flag}")] = False
         model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
         model.light_specular[:] = model.vis.headlight.specular[:] = 0
-        with reduced(model, *_DETAIL):
+        roots, shapes = world.geom_roots, model.geom_type
+        furniture = np.isin(roots, roots[world.solid]) & ~np.isin(roots, list(world.roots.values()))
+        model.geom_group[~np.isin(roots, roots[world.solid])] = 5  # walls and pictures, which only take time
+        cells = np.full(model.nmesh, _CELLS)
+        cells[model.geom_dataid[furniture & (shapes == mujoco.mjtGeom.mjGEOM_MESH)]] = 0  # thinning would dent it
+        with reduced(model, cells, _TEXELS if world.roots else _PRINT_TEXELS):
             self._canvas = Canvas(model)
 
     def draw(self, name: str, width: int, height: int, masked: Collection[int] = ()) -> tuple[Image, Depth, Lens]:
@@ -45,7 +51,7 @@ class Painter:
 
 
 class VirtualCamera:
-    """Implements `Feed`."""
+    """Implements `Feed`, with a stereo camera's noise."""
 
     def __init__(
         self, painter: Painter, name: str, size: tuple[int, int], clock: WorldClock, rng: np.random.Generator
@@ -64,5 +70,6 @@ class VirtualCamera:
 
     def newest(self) -> Shot:
         if self._shot is None or self._shot.time < self.taken():
-            self._shot = Shot(*self._painter.draw(self._name, *self._size), self.taken())
+            colour, depth, lens = self._painter.draw(self._name, *self._size)
+            self._shot = Shot(*corrupt(colour, depth, lens.fx, self._rng), lens, self.taken())
         return self._shot

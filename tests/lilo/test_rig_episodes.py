@@ -148,7 +148,7 @@ def test_an_evaluation_asks_for_each_reset_and_verdict_stops_at_a_fault_and_resu
 ):
     short = tmp_path / "butter.yaml"
     short.write_text(task.read_text().partition("    - pick cream")[0])
-    answers, policy = iter(["yes", "yes", "maybe", "no", "yes", "yes"]), Sabotaged(rigs, FAULTS["exception"][0])
+    answers, policy = iter(["yes", "yes", "maybe", "n", "yes", "y"]), Sabotaged(rigs, FAULTS["exception"][0])
     monkeypatch.setattr("builtins.input", lambda: next(answers))
     options = {"robot": robot_file(ask=True), "policy": policy, "trials": 2, "out": tmp_path / "run", **ORACLE}
     with pytest.raises(RobotFault, match="The same --out takes the evaluation up again"):
@@ -171,7 +171,7 @@ def at_first_approach(task, robot, policy):
     name, found = find_task(task)
     trial = Trial(name, found, *one_order(name, found, None, 1), options=Options(robot=robot, **ORACLE))
     with open_scene(trial, "") as (opened, perception):
-        stages = RigStages(opened, perception, *load_policy(policy), seed=1)
+        stages = RigStages(opened, perception, *load_policy(policy), trial)
         stages.survey()
         stages.reach(trial.skills[0])
         yield opened, perception, stages, trial.skills[0]

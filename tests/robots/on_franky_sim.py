@@ -8,6 +8,7 @@ import pytest
 
 from lilo.conformance import conform
 from lilo.devices import connect_arm, connect_gripper, describe
+from lilo.mounts import ORIGIN
 from lilo.rehearsal import Props, rehearse
 from lilo.robot_file import read_robot
 from robots.clock import WallClock, wait
@@ -27,7 +28,7 @@ def setup(examples):
 @pytest.fixture(scope="module")
 def rehearsal(setup):
     with ExitStack() as stack:
-        yield rehearse(setup, 0, Props(), stack)
+        yield rehearse(setup, ORIGIN, Props(), stack)
 
 
 @pytest.fixture
@@ -37,7 +38,9 @@ def robot(setup, rehearsal):
         wait(rehearsal.wires.clock, 0.05)
         driver, design = connect_arm(setup, rehearsal.wires, stack)
         gripper = connect_gripper(setup, rehearsal.wires, stack)
-        yield Hardware(Guard(describe(setup, design, {}, 0), driver, gripper, rehearsal.wires.clock, lambda: None, {}))
+        yield Hardware(
+            Guard(describe(setup, design, {}, ORIGIN), driver, gripper, rehearsal.wires.clock, lambda: None, {})
+        )
 
 
 def assert_holds(rehearsal):
