@@ -21,6 +21,13 @@ def rotations(states: np.ndarray) -> np.ndarray:
     return Rotation.from_rotvec(states[:, ROTATION_VECTOR].astype(float)).as_matrix()
 
 
+def poses(states: np.ndarray) -> np.ndarray:
+    """(n, 4, 4)"""
+    matrices = np.tile(np.eye(4), (len(states), 1, 1))
+    matrices[:, :3, :3], matrices[:, :3, 3] = rotations(states), states[:, POSITION]
+    return matrices
+
+
 def from_libero(rows: np.ndarray, joints: np.ndarray | None = None) -> np.ndarray:
     """States from rows of 8: a position, a rotation vector, and two finger joints of opposite sign."""
     layout = "Give 8 numbers: a position in metres, a rotation vector, and two finger joints of opposite sign."
