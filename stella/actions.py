@@ -14,11 +14,14 @@ Normalisation = Literal["none", "min_max", "quantiles"]
 _NARROW = 1e-3  # a dimension whose range is below this is centred, but not stretched
 
 
-def targets(take: Take, steps: np.ndarray, config: ModelConfig) -> tuple[np.ndarray, np.ndarray]:
+def targets(
+    take: Take, steps: np.ndarray, config: ModelConfig, skip_waits: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """The chunk that starts at each step, and whether each of its actions is known: before a disturbance or the end."""
     assert take.actions is not None
-    ahead = steps[:, None] + np.arange(config.chunk)
-    known, ahead = ahead < len(take.actions), ahead.clip(max=len(take.actions) - 1)
+    timeline = take.busy_steps if skip_waits else np.arange(len(take.actions))
+    places = np.searchsorted(timeline, steps)[:, None] + np.arange(config.chunk)
+    known, ahead = places < len(timeline), timeline[places.clip(max=len(timeline) - 1)]
     if take.expert is not None:
         known &= np.logical_and.accumulate(take.expert[ahead], axis=1)
     chunks = take.actions[ahead]

@@ -76,7 +76,8 @@ class Dataset:
         prefix = prompter.prefix(demonstration, takes[0].instruction, shown, pathless >= recipe.path_dropout)
 
         picks = _pick_steps(takes, recipe.samples, rng)
-        chunks, known = map(np.concatenate, zip(*(targets(*pick, self._config) for pick in picks), strict=True))
+        wanted = (targets(*pick, self._config, recipe.skip_waits) for pick in picks)
+        chunks, known = map(np.concatenate, zip(*wanted, strict=True))
         states = np.concatenate([take.states[steps] for take, steps in picks])
         moments = [(take, int(step)) for take, steps in picks for step in steps]
         pieces, words = [], []

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from stella.pictures import decompress
-from stella.states import grips_of, rotations
+from stella.states import busy_steps, grips_of, rotations
 
 MAX_KEYFRAMES = 10
 MAX_INSTRUCTION = 500  # characters
@@ -41,6 +41,10 @@ class Take:
     @cached_property
     def grips(self) -> np.ndarray:
         return grips_of(self.states)
+
+    @cached_property
+    def busy_steps(self) -> np.ndarray:
+        return busy_steps(self.states)
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     start: Path | None = None  # or a checkpoint to fine-tune, whose design is kept
     lora_rank: NonNegativeInt = 0  # 0 trains every weight
     normalisation: Normalisation = "none"
+    skip_waits: bool = False  # where the expert stood still, teach what it did next
 
     steps: PositiveInt = 6000
     seed: NonNegativeInt = 0
@@ -47,6 +48,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     demo_dropout: Share = 0  # of the groups, as are the next two
     image_only: Share = 0
     text_only: Share = 0
+    aligner_steps: NonNegativeInt = 0  # 0 trains no aligner
 
     save_every: PositiveInt = 250
     held_out: int = Field(40, ge=2)  # one lesson in this many is for validation

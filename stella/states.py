@@ -9,6 +9,7 @@ POSITION, ROTATION_VECTOR, VELOCITY, OPENING, COMMANDED_OPENING = slice(0, 3), s
 STATE_SIZE = 14
 JOINTS = slice(STATE_SIZE, None)  # the arm's angles follow, where they are known
 OPEN, CLOSED = -1.0, 1.0
+_WAITING = 0.001  # metres in a step
 _FINGER_TRAVEL = 0.008  # less than this is noise, not a grasp or a release
 
 
@@ -42,6 +43,15 @@ def from_libero(rows: np.ndarray, joints: np.ndarray | None = None) -> np.ndarra
 
 def to_libero(states: np.ndarray) -> np.ndarray:
     return np.column_stack([states[:, :6], states[:, OPENING] / 2, -states[:, OPENING] / 2])
+
+
+def busy_steps(states: np.ndarray) -> np.ndarray:
+    """The steps that move the gripper or its fingers, and the rest after the last of those."""
+    turns = Rotation.from_rotvec(states[:, ROTATION_VECTOR].astype(float))
+    changes = np.diff(states, axis=0)
+    travel = np.linalg.norm(changes[:, POSITION], axis=1) + 0.06 * (turns[1:] * turns[:-1].inv()).magnitude()
+    busy = np.flatnonzero(travel + abs(changes[:, [OPENING, COMMANDED_OPENING]]).sum(axis=1) > _WAITING)
+    return np.concatenate([busy, np.arange(busy.max(initial=-1) + 1, len(states))])
 
 
 def grips_of(states: np.ndarray) -> np.ndarray:

@@ -5,3 +5,7 @@ learning_rate: 0.0015
 warm_up: 50
 balance: 0.5
 steps: 6500
+skip_waits: true
+demo_dropout: 0.03
+image_only: 0.03
+text_only: 0.03
