@@ -8,13 +8,13 @@ import numpy as np
 from lilo.errors import InputError
 from lilo.policies import StellaPolicy
 from lilo.retrieval import PoolGuide
-from perception.poses import Array
+from perception.poses import Array, Pose
 from perception.scene import Image, Perception, Scene
 from robots.interface import Robot
 from skills.executor import Executor
 from skills.failures import AttemptFailed, Cause
 from skills.kinds import Skill
-from skills.policy import Observation, Policy
+from skills.policy import Observation, Policy, locate
 from skills.situation import Situation
 from skills.ways import Guide, Way
 from stella.demonstration import Shown
@@ -60,6 +60,9 @@ class _Altered:
     policy: Policy
     image_size: int
     alter: Callable[[Observation], Observation]
+
+    def locate(self, observation: Observation) -> Pose:
+        return locate(self.policy, self.alter(observation))
 
     def act(self, observation: Observation) -> Array:
         return self.policy.act(self.alter(observation))

@@ -12,7 +12,7 @@ from lilo.errors import InputError, unknown
 from lilo.plugins import MAX_IMAGE_SIZE, check_actor, import_object, is_reference
 from lilo.provenance import SHIPPED, checkpoint_of, taught_files
 from lilo.retrieval import PoolGuide
-from perception.poses import Array
+from perception.poses import Array, Pose
 from robots.interface import GripperState
 from skills.kinds import Skill
 from skills.policy import Observation, Policy
@@ -48,11 +48,16 @@ class StellaPolicy:
     def image_size(self) -> int:
         return max(self.model.config.image_size)
 
+    def locate(self, observation: Observation) -> Pose:
+        return self.model.locate(self._query(observation))
+
     def act(self, observation: Observation) -> Array:
+        return self.model.act(self._query(observation))[:OPEN_LOOP]
+
+    def _query(self, observation: Observation) -> Query:
         assert observation.image is not None
         state = state_row(observation.gripper)
-        query = Query([observation.image], state, observation.instruction, observation.demonstration, self.shown)
-        return self.model.act(query)[:OPEN_LOOP]
+        return Query([observation.image], state, observation.instruction, observation.demonstration, self.shown)
 
 
 def load_policy(policy: str | Policy) -> tuple[Guide, Policy]:

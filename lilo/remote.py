@@ -15,7 +15,7 @@ from websockets.sync.client import connect
 from lilo.plugins import MAX_IMAGE_SIZE
 from lilo.policies import OPEN_LOOP, state_row
 from lilo.task_policy import TaskObservation
-from perception.poses import Array
+from perception.poses import Array, Pose
 from skills.policy import CHUNK, Observation
 from stella import wire
 from stella.actions import unnormalise
@@ -67,7 +67,17 @@ class RemotePolicy:
         with reading("the policy server's answer", "Check the preset in the address."):
             return ask(observation, observation.image, state_row(observation.gripper))[: self._steps]
 
+    def locate(self, observation: Observation) -> Pose:
+        if not self._ours:
+            return np.eye(4)
+        assert observation.image is not None
+        request = self._request(observation, observation.image, state_row(observation.gripper))
+        return np.asarray(self._exchange(request | {wire.LOCATE_KEY: True})["frame"])
+
     def _ask_openpi(self, observation: Observation, image: np.ndarray, state: np.ndarray) -> Array:
+        return np.asarray(self._exchange(self._request(observation, image, state))["actions"])
+
+    def _request(self, observation: Observation, image: np.ndarray, state: np.ndarray) -> dict[str, Any]:
         preset = self._preset
         request = {
             preset.scene_key: np.zeros_like(image),  # as openpi fills in a camera that is absent
@@ -76,8 +86,9 @@ class RemotePolicy:
             preset.prompt_key: observation.instruction,
         }
         if self._ours:  # it must follow the demonstration whose approach pose was reached
-            request |= {wire.FULL_STATE_KEY: state, wire.DEMONSTRATION_KEY: observation.demonstration.key}
-        return np.asarray(self._exchange({key: value for key, value in request.items() if key})["actions"])
+            shown = observation.demonstration
+            request |= {wire.FULL_STATE_KEY: state, wire.DEMONSTRATION_KEY: shown and shown.key}
+        return {key: value for key, value in request.items() if key}
 
     def _ask_stellavla(self, observation: Observation, image: np.ndarray, state: np.ndarray) -> Array:
         preset, (x, y, z), (roll, pitch, yaw) = self._preset, StateText(state).position, StateText(state).rotation

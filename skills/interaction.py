@@ -1,13 +1,14 @@
 """Interaction: the policy does a skill's contact work."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
 import numpy as np
 
 from perception.poses import Array, Pose, angle_between, distance_between
 from perception.scene import Perception
 from robots.interface import CLOSE, OPEN, GripperState, Robot
-from skills.policy import CHUNK, Observation, Policy, PolicyError
+from skills.policy import CHUNK, Observation, Policy, PolicyError, locate
 from skills.ways import Way
 
 MAX_STEPS = 200
@@ -26,16 +27,22 @@ def interact(
     succeeded: Callable[[], bool],
 ) -> None:
     """Run the policy until it has succeeded and withdrawn, has stopped moving, or is out of steps."""
+
+    def observe(gripper: GripperState, step: int) -> Observation:
+        image = perception.wrist_view(visible, policy.image_size) if policy.image_size else None
+        return Observation(image, gripper, instruction, way.demonstration, step)
+
+    first = observe(robot.gripper().relative_to(way.reference), 0)
+    reference = way.reference @ locate(policy, first)
+    gripper = last_active = robot.gripper().relative_to(reference)
     pending: list[Array] = []
-    gripper = last_active = robot.gripper().relative_to(way.reference)
     idle = since_success = 0
     for step in range(MAX_STEPS):
         if not pending:
-            image = perception.wrist_view(visible, policy.image_size) if policy.image_size else None
-            chunk = policy.act(Observation(image, gripper, instruction, way.demonstration, step))
-            pending = list(to_world(chunk, way.reference))
+            observation = observe(gripper, step) if step else replace(first, gripper=gripper)
+            pending = list(to_world(policy.act(observation), reference))
         robot.step(pending.pop(0))
-        gripper = robot.gripper().relative_to(way.reference)
+        gripper = robot.gripper().relative_to(reference)
         last_active, idle = (gripper, 0) if _differ(last_active, gripper) else (last_active, idle + 1)
         withdrawn = distance_between(gripper.pose, way.keyframes[-1]) < _WITHDRAWN
         if withdrawn or (step + 1) % CHUNK == 0 or since_success:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from perception.poses import Array
+import numpy as np
+
+from perception.poses import Array, Pose
 from perception.scene import Image
 from robots.interface import GripperState
 
@@ -30,3 +32,17 @@ class Policy(Protocol):
 
     def act(self, observation: Observation) -> Array:
         """Up to 8 actions (n, 7) in the reference frame's axes, which all run before the next call."""
+
+
+def locate(policy: Policy, observation: Observation) -> Pose:
+    """Where a policy sees the reference frame to be, in the estimated one. Without a `locate` method, it agrees."""
+    if not hasattr(policy, "locate"):
+        return np.eye(4)
+    frame = np.asarray(policy.locate(observation), float)
+    if (
+        frame.shape != (4, 4)
+        or not np.isfinite(frame).all()
+        or not np.allclose(frame[:3, :3].T @ frame[:3, :3], np.eye(3), atol=1e-4)
+    ):
+        raise PolicyError("The policy's `locate` must return a rigid 4 x 4 pose.")
+    return frame

@@ -73,7 +73,9 @@ class Aligner(nn.Module):
         """From what `project` gives: errors (n, 3) along the plane's axes, and a score for each of the candidates."""
         count, rim = len(views), _CELLS - _PATCH
         live, shown = self.describe(views[:, 0] - 0.4), self.describe(views[:, 1, :, rim:-rim, rim:-rim] - 0.4)
-        turned = functional.grid_sample(shown * self.window, self._turnings.expand(count, -1, -1, -1), align_corners=False)
+        turned = functional.grid_sample(
+            shown * self.window, self._turnings.expand(count, -1, -1, -1), align_corners=False
+        )
         patches = turned.unflatten(2, (_TURNS, _PATCH)).transpose(1, 2)
         spectra = torch.fft.rfft2(live)[:, None] * torch.fft.rfft2(patches, live.shape[2:]).conj()
         scores = torch.fft.irfft2(spectra.sum(dim=2))[..., : rim + 1, : rim + 1].flatten(1)

@@ -1,7 +1,7 @@
 """Teaching the aligner from the policy's own data. The pictures are real, and the error in the frame is made up."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +30,9 @@ class _Sightings(NamedTuple):
     owners: np.ndarray  # (g,) the demonstration whose scene each was taken in
 
 
-def train_aligner(aligner: Aligner, lessons: Sequence[Lesson], steps: int, seed: int) -> Iterator[float]:
-    """Yields each step's loss."""
+def train_aligner(lessons: Sequence[Lesson], steps: int, seed: int) -> Aligner:
+    torch.manual_seed(seed)
+    aligner = Aligner()
     kinds = defaultdict(list)
     for lesson in lessons:
         shown = lesson.demonstration
@@ -40,7 +41,9 @@ def train_aligner(aligner: Aligner, lessons: Sequence[Lesson], steps: int, seed:
             kinds[shown.instruction, *stance].append(lesson)
     groups = [_gather(kind) for kind in kinds.values() if len(kind) > 1]
     if not groups:
-        raise StellaError("The aligner learns from picks that `lilo collect` recorded. Add some, or set aligner_steps=0.")
+        raise StellaError(
+            "The aligner learns from picks that `lilo collect` recorded. Add some, or set aligner_steps=0."
+        )
     take = next(iter(kinds.values()))[0].takes[0]
     assert take.cameras is not None
     aligner.camera[:] = torch.from_numpy(take.cameras[0] @ poses(take.states[:1])[0])
@@ -50,22 +53,25 @@ def train_aligner(aligner: Aligner, lessons: Sequence[Lesson], steps: int, seed:
     rng, odds = np.random.default_rng(seed), np.sqrt([len(group.shown) for group in groups])
     for _ in range(steps):
         chosen = [groups[index] for index in rng.choice(len(groups), _BATCH // 4, p=odds / odds.sum())]
-        pictures, grippers, contacts, errors = map(np.concatenate, zip(*(_pairs(each, 4, rng) for each in chosen), strict=True))
+        pictures, grippers, contacts, errors = map(
+            np.concatenate, zip(*(_pairs(each, 4, rng) for each in chosen), strict=True)
+        )
         draws = rng.random(_BATCH)
         pictures[draws < _STRANGERS, 0] = pictures[::-1][draws < _STRANGERS, 0]
         pictures[draws > 1 - _BLANK, 0] = 0
         errors[(draws < _STRANGERS) | (draws > 1 - _BLANK)] = 0
         views, angles, wanted = _vary(*aligner.project(pictures, grippers, contacts), torch.from_numpy(errors).float())
         found, scores = aligner(views, angles)
-        shares = (1 - (aligner.candidates - wanted[:, None]).abs() / torch.from_numpy(SPACING).float()).relu().prod(dim=2)
+        shares = (
+            (1 - (aligner.candidates - wanted[:, None]).abs() / torch.from_numpy(SPACING).float()).relu().prod(dim=2)
+        )
         shares[(draws < _STRANGERS) | (draws > 1 - _BLANK)] = 0
         loss = (found - wanted).abs().mean()
         (loss + 0.2 * torch.nn.functional.cross_entropy(scores, shares)).backward()
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
-        yield loss.item()
-    aligner.eval()
+    return aligner.eval()
 
 
 def _gather(lessons: Sequence[Lesson]) -> _Sightings:
@@ -110,5 +116,9 @@ def _vary(views: Tensor, angles: Tensor, errors: Tensor) -> tuple[Tensor, Tensor
     half = len(views) // 2
     views[::2] = views[::2, :, torch.randperm(3)]
     views = views * (0.25 * torch.randn(len(views), 2, 1, 1, 1) + 0.07 * torch.randn(len(views), 2, 3, 1, 1)).exp()
-    views[:half], angles[:half, ::3], errors[:half, ::2] = views[:half].flip(-1), -angles[:half, ::3], -errors[:half, ::2]
+    views[:half], angles[:half, ::3], errors[:half, ::2] = (
+        views[:half].flip(-1),
+        -angles[:half, ::3],
+        -errors[:half, ::2],
+    )
     return views, angles, errors

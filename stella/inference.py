@@ -13,11 +13,13 @@ from cachetools import LRUCache
 from torch import Tensor
 
 from stella.actions import to_actions
+from stella.aligner import ALIGNER_FILE, Aligner, can_align
 from stella.errors import StellaError
 from stella.model import MODEL_FILE, StellaVLA
 from stella.packing import Group, Memory, pack
 from stella.prompt import Piece
 from stella.query import Query
+from stella.states import poses
 from stella.tokens import END
 
 _TEXT_ROOM = 640  # tokens that may follow a prefix, besides the live pictures
@@ -43,10 +45,11 @@ def one_thread() -> Iterator[None]:
 class Stella:
     """Safe to share between threads. By default the prefix cache may grow as large as the weights."""
 
-    def __init__(self, model: StellaVLA, cache_bytes: int | None = None) -> None:
+    def __init__(self, model: StellaVLA, cache_bytes: int | None = None, aligner: Aligner | None = None) -> None:
         if model.config.needs_tuning:
             raise StellaError("These weights came without their template. Import them with --template, or fine-tune.")
         self.model, self.config, self._prompter = model.eval(), model.config, model.prompter
+        self.aligner = aligner
         self._device, weights = model.cells.device, sum(each.nbytes for each in model.parameters())
         self.cache: LRUCache[Any, Memory] = LRUCache(
             max(weights, _MIN_CACHE_BYTES) if cache_bytes is None else cache_bytes, lambda memory: memory.buffer.nbytes
@@ -62,7 +65,22 @@ class Stella:
         """A large model goes to the GPU, in bf16, if there is one. A small one is quicker on the CPU."""
         small = not (folder / MODEL_FILE).exists() or (folder / MODEL_FILE).stat().st_size < _SMALL_BYTES
         device, dtype = ("cpu", torch.float32) if small else best_device()
-        return cls(StellaVLA.load(folder, dtype).to(device))
+        aligner = Aligner.load(folder) if (folder / ALIGNER_FILE).exists() else None
+        return cls(StellaVLA.load(folder, dtype).to(device), aligner=aligner)
+
+    def locate(self, query: Query) -> np.ndarray:
+        """From near the approach pose: where the wrist view puts the demonstration's frame, in that of the state.
+
+        It is the identity unless there is an aligner, and a whole demonstration that it can use.
+        """
+        query.check(self.config)
+        shown = query.demonstration
+        if not (self.aligner and shown and can_align(shown)) or (query.shown or self.config.shown) != "all":
+            return np.eye(4)
+        with self._running():
+            return self.aligner.locate(
+                query.images[self.config.views.index("wrist")], poses(query.state[None])[0], shown
+            )
 
     def act(self, query: Query) -> np.ndarray:
         """A chunk of actions (chunk, action size), in the axes of the frame that the state is in."""

@@ -87,9 +87,11 @@ class Server:
 
     async def _reply(self, frame: bytes | str) -> dict[str, Any]:
         started, interpreter = time.perf_counter(), self._interpreter
-        query = interpreter.parse(wire.unpack(frame))
+        query = interpreter.parse(request := wire.unpack(frame))
         known = interpreter.is_known(query)
         query = interpreter.complete(query) if known else await asyncio.to_thread(interpreter.complete, query)
+        if wire.LOCATE_KEY in request:
+            return {"frame": await asyncio.wrap_future(self._worker.submit(self._stella.locate, query))}
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         self._waiting.put_nowait((query, answer))
         actions, milliseconds = await answer

@@ -16,6 +16,8 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
+from stella.aligner import ALIGNER_FILE
+from stella.aligner_training import train_aligner
 from stella.building import starting_model
 from stella.dataset import Dataset, Examples, robot_takes
 from stella.demonstration import Lesson
@@ -82,6 +84,8 @@ def train(data: Sequence[Path], out: Path, recipe: Recipe) -> Iterator[Progress]
                 _plot(curves, progress)
                 yield progress
     if main:
+        if recipe.aligner_steps and not (out / ALIGNER_FILE).exists():
+            train_aligner(lessons, recipe.aligner_steps, recipe.seed).save(out)
         if adapters:
             adapters.merge_and_unload()
         _trusted(lessons, recipe.pool_size).save(out / POOL_FOLDER)

@@ -14,7 +14,7 @@ QUIET = logging.Logger("websockets", logging.CRITICAL)  # it would log headers, 
 # An observation's keys in openpi's LIBERO example, and those that we add.
 VIEW_KEYS = {"scene": "observation/image", "wrist": "observation/wrist_image"}
 STATE_KEY, JOINTS_KEY, PROMPT_KEY = "observation/state", "observation/joint_position", "prompt"
-FULL_STATE_KEY, DEMONSTRATION_KEY = "lilo/state", "lilo/demonstration"
+FULL_STATE_KEY, DEMONSTRATION_KEY, LOCATE_KEY = "lilo/state", "lilo/demonstration", "lilo/locate"
 
 
 def pack(message: Any) -> bytes:
