@@ -1,10 +1,17 @@
 PYTHON ?= python3.11
 BIN := .venv/bin
 
-.PHONY: demo test lint setup libraries
+.PHONY: policy demo test lint setup libraries
 
 demo: setup
 	$(BIN)/lilo run organize-table
+
+# Rebuilds the shipped policy in checkpoints/rebuilt. After a kill, the same command goes on.
+policy: SEED ?= 0
+policy: setup
+	$(BIN)/lilo collect --out data --seed $(SEED)
+	$(BIN)/lilo train data --out checkpoints/base --seed $(SEED)
+	$(BIN)/lilo train data --out checkpoints/rebuilt --seed $(SEED) --recipe refine --set start=checkpoints/base
 
 test: setup
 	OMP_NUM_THREADS=1 LP_NUM_THREADS=0 $(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -72,11 +72,21 @@ def teach(
     policy: PolicyOption = "stella",
     skills: Annotated[list[str] | None, Option("--skill", help="A kind of skill of your own.")] = None,
     seed: SeedOption = 0,
+    recording: Annotated[Path | None, Option("--from", help="A take of the step.", show_default="the teacher")] = None,
+    reference: Annotated[
+        tuple[float, float, float, float], Option(help="X Y Z YAW of the step's frame in that take, in SI units.")
+    ] = (0, 0, 0, 0),
 ) -> None:
     """Add one demonstration of each new step to ./lilo-pool. Runs from this folder use it, with no training."""
     from lilo import teaching
 
-    taught = teaching.teach(task, steps or [], Options(policy=policy, skills=skills or (), seed=seed))
+    options = Options(policy=policy, skills=skills or (), seed=seed)
+    if recording:
+        taught = [teaching.teach_recorded(task, steps or [], recording, reference, options)]
+    elif any(reference):
+        raise InputError("--reference is about a recording. Name one with --from.")
+    else:
+        taught = teaching.teach(task, steps or [], options)
     for demonstration in taught:
         console.print(f"Added to {OWN_POOL}: {demonstration.instruction}")
     if not taught:

@@ -1,6 +1,7 @@
 """Seeded faults, to measure recovery. These are the only things but the robot that move an object."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from perception.noise import Misjudging
 from perception.poses import UP, Array, Pose, invert, shifted, turn
 from perception.scene import Perception
 from robots.interface import OPEN, Arm, GripperState
+from robots.libero.looks import changed_look
 from robots.libero.simulator import Simulator
 from skills.kinds import Skill
 
@@ -33,13 +35,16 @@ class Disturbed:
         candidates = [
             position for position, skill in enumerate(skills) if (skill.picks if kind == "nudge" else skill.carried)
         ]
-        self._position = int(rng.choice(candidates)) if kind not in (None, "pose-noise") and candidates else None
+        self._position = int(rng.choice(candidates)) if kind in ("drop", "nudge", "undo") and candidates else None
         if kind == "undo" and self._position is not None:
             # Any time until another skill builds on the result, or moves the object again.
             subject, target = skills[self._position].subject, skills[self._position].target
             later = range(self._position + 1, len(skills))
             ends = (p for p in later if skills[p].subject in (subject, target) or skills[p].target == subject)
             self._moment = int(rng.integers(self._position, next(ends, len(skills))))
+
+    def looking_changed(self) -> AbstractContextManager[None]:
+        return changed_look(self._simulator, self._kind, self._rng)
 
     @property
     def arm(self) -> Arm:

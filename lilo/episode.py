@@ -36,7 +36,7 @@ def play(
             tape.follows(executor.way.demonstration)
 
     if not (trial.planning and trial.planning.problem):
-        with tape.running(should_stop):
+        with tape.running(should_stop), robot.looking_changed():
             simulator.settle()
             executor = ablated_executor(options.ablate, robot, robot.perception, guide, policy, trial.seed)
             recovery = ABLATIONS.get(options.ablate or "", Recovery.FULL)

@@ -116,7 +116,8 @@ def fit_place(examples: Examples, skill: Skill, situation: Situation, rng: np.ra
     frames, held = reference @ turns[turned], invert(gripper) @ body.pose
 
     then = np.where(known[:, None], examples.held[which, :3, 3], examples.feet[which])
-    now = np.where(known[:, None], held[:3, 3], situation.foot(skill.subject))
+    foot = situation.foot(skill.subject) * examples.feet[which].any(axis=1, keepdims=True)  # a recording may have none
+    now = np.where(known[:, None], held[:3, 3], foot)
     frames = shifted(frames, np.einsum("nij,nj->ni", (frames @ releases)[:, :3, :3], then - now))
     tilts = np.where(known, _tilts(releases @ held, releases @ examples.held[which]), _tilts(releases, gripper))
     costs = 3 * tilts**2 + _BORROWED * ~known

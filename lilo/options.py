@@ -17,7 +17,7 @@ from skills.policy import Policy
 
 SYMBOLIC = "symbolic"
 PERCEPTIONS = ["oracle"]
-DISTURBANCES = ["drop", "nudge", "undo", "pose-noise"]
+DISTURBANCES = ["drop", "nudge", "undo", "pose-noise", "lighting", "texture", "camera"]
 ABLATIONS = {  # `lilo.episode` acts on each
     "recovery": "one attempt only",
     "backtracking": "naive retries",

@@ -1,15 +1,24 @@
 """The shipped policy with its pool, and what is taught to it or taken from it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import lilo
-from lilo.library import BUILT_IN, find_tasks
-from lilo.policies import check_policy, load_policy
+from lilo.library import BUILT_IN, find_task, find_tasks
+from lilo.policies import check_policy, load_policy, state_row
 from lilo.provenance import SHIPPED, policy_hash
 from lilo.sequences import parse_skill, skills_of
+from lilo.world import world_for
 from perception.poses import UP, invert, make_pose, turn
+from skills.executor import Executor
 from skills.situation import Situation
+from skills.teacher.expert import Teacher
+from stella.annotation import annotate
+from stella.demonstration import Lesson, Take
+from stella.lessons import write_lessons
+from stella.pictures import film
 
 RESERVED = ("cookie", "popcorn", "macaroni", "ramekin")
 
@@ -59,9 +68,9 @@ class Watching:
         raise InterruptedError
 
 
-def first_sight(task, part):
+def first_sight(task, part=None, **options):
     with pytest.raises(InterruptedError):
-        lilo.run(task, policy=(policy := Watching()), ablate=part)
+        lilo.run(task, policy=(policy := Watching()), ablate=part, **options)
     return policy.seen[0]
 
 
@@ -74,6 +83,24 @@ def test_each_ablation_takes_away_its_own_part():
     assert unmasked.image.any(axis=2).sum() > whole.image.any(axis=2).sum() > 0 == blind.image.sum()
     assert bare.demonstration is None
     assert misled.demonstration.instruction != misled.instruction == whole.demonstration.instruction
+
+
+def test_a_changed_look_changes_only_the_picture_and_only_for_its_episode():
+    before = first_sight("soup-and-cheese")
+    for kind in ("lighting", "texture", "camera"):
+        changed = first_sight("soup-and-cheese", disturb=kind)
+        assert np.array_equal(changed.gripper.pose, before.gripper.pose)
+        assert abs(changed.image.astype(int) - before.image).mean() > 1, kind
+    assert np.array_equal(first_sight("soup-and-cheese").image, before.image)
+
+
+@pytest.mark.parametrize("shift", [(0, 0), (0.015, 0), (-0.01, 0.012)])
+def test_the_policy_sees_how_far_its_frame_is_out(shift):
+    seen, error = first_sight("soup-and-cheese"), make_pose([*shift, 0])
+    misled = replace(seen, gripper=seen.gripper.relative_to(invert(error)))
+    policy = load_policy("stella")[1]
+    assert np.allclose(policy.locate(misled)[:3, 3], error[:3, 3], atol=0.005)
+    assert np.allclose(policy.locate(replace(misled, image=0 * seen.image)), np.eye(4), atol=0.002)
 
 
 def test_the_policy_needs_its_demonstration():
@@ -97,6 +124,36 @@ def test_one_taught_demonstration_lets_the_next_run_pick_a_new_object(examples, 
     assert command("teach", task).stdout.count("Added to lilo-pool: pick ") == len(RESERVED)
     assert policy_hash("stella") != untaught
     assert lilo.run(task, seed=1).strict_success
+
+
+def test_a_recording_in_the_worlds_frame_teaches_a_pick(command, tmp_path, monkeypatch):
+    task = tmp_path / "popcorn.yaml"
+    task.write_text(
+        "{version: 1, instruction: lift, arena: kitchen, orders: {only: [pick popcorn_1, place_on popcorn_1 table]},"
+        " objects: {popcorn_1: {x: [-0.2, 0], y: [-0.2, 0.2]}}}"
+    )
+    monkeypatch.chdir(tmp_path)
+    simulator, truth = world_for(found := find_task(task)[1])
+    simulator.reset(3)
+    simulator.settle()
+    skill, teacher, rows = parse_skill("pick popcorn_1", found.layout), Teacher(), []
+    (x, _, _, at_x), (y, _, _, at_y), (*_, at_z), _ = skill.reference(truth.scene())
+    executor = Executor(simulator, truth, teacher, teacher, 0)
+
+    def record(_):
+        rows.append(([truth.wrist_view({"popcorn_1"}, 96)], state_row(simulator.gripper())))
+
+    with simulator.watched_by(record):
+        executor.reach(skill)
+        executor.interact(skill)
+    views, states = map(np.array, zip(*rows, strict=True))
+    take = Take("anything", ["wrist"], *film(views), states)
+    write_lessons(file := tmp_path / "take.safetensors", [Lesson(annotate(take).demonstration, recording=take)])
+
+    assert "--reference" in command("teach", task, skill, "--from", file).stderr
+    taught = command("teach", task, skill, "--from", file, "--reference", at_x, at_y, at_z, np.arctan2(y, x))
+    assert "Added to lilo-pool: pick popcorn" in taught.stdout
+    assert lilo.run(task, seed=1).first_attempt_success
 
 
 def test_a_libero_task_with_no_demonstration_is_scored_as_a_failure():
