@@ -72,8 +72,18 @@ def _clearance(shape: Boxes, poses: Pose, obstacles: Boxes, limit: float) -> Arr
     for index in range(len(obstacles)):
         _extent(obstacles[index], extents[index])
     box, scratch = np.empty(15), np.empty((4, 3))
+    middle, radius = _sphere_around(shape)
+    near = np.empty(len(obstacles), np.int64)
     for k in range(len(poses)):
-        pose = poses[k]
+        pose, count = poses[k], 0
+        for i in range(3):
+            box[i] = pose[i, 3] + pose[i, 0] * middle[0] + pose[i, 1] * middle[1] + pose[i, 2] * middle[2]
+        for index in range(len(obstacles)):  # so that the rest of a crowded scene costs little
+            for i in range(3):
+                if abs(obstacles[index, i] - box[i]) - extents[index, i] - radius > limit:
+                    break
+            else:
+                near[count], count = index, count + 1
         for part in shape:
             for i in range(3):
                 box[i] = pose[i, 3] + pose[i, 0] * part[0] + pose[i, 1] * part[1] + pose[i, 2] * part[2]
@@ -81,13 +91,21 @@ def _clearance(shape: Boxes, poses: Pose, obstacles: Boxes, limit: float) -> Arr
                 for j in range(3):
                     box[3 + 3 * i + j] = pose[i, 0] * part[3 + j] + pose[i, 1] * part[6 + j] + pose[i, 2] * part[9 + j]
             _extent(box, extent)
-            for index in range(len(obstacles)):
+            for index in near[:count]:
                 for i in range(3):
                     if abs(obstacles[index, i] - box[i]) - extents[index, i] - extent[i] > result[k]:
                         break
                 else:
                     result[k] = min(result[k], _gap(box, obstacles[index], result[k], scratch))
     return result
+
+
+@compiled
+def _sphere_around(shape: Boxes) -> tuple[Array, float]:
+    middle, radius = shape[:, :3].sum(axis=0) / max(len(shape), 1), 0.0
+    for part in shape:
+        radius = max(radius, np.sqrt(((part[:3] - middle) ** 2).sum()) + np.sqrt((part[12:] ** 2).sum()))
+    return middle, radius
 
 
 @compiled
