@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lilo.catalog import symmetry_of
-from perception.boxes import centre_of, clearance, free_travel, make_boxes, moved
+from perception.boxes import box_axes, centre_of, clearance, free_travel, make_boxes, moved
 from perception.poses import UP, Array, Pose, angle_between, distance_between, invert, make_pose, shifted, turn
 from skills.kinds import Skill
 from skills.situation import Situation
@@ -16,15 +16,16 @@ from stella.states import OPENING, POSITION
 
 _MOST_WAYS = 160
 _ANY_YAW = 16
+_SPOTS = 24  # on a fallen object, for each demonstration
 _SAME_STANCE = 0.15  # radians
 _BORROWED = 0.5  # the cost of using a demonstration for another object or stance than its own
 _UNLIKELY = 5.0  # the cost of a way that does not look as if it would work
 _SWINGS = np.linspace(-1.2, 1.2, 25)  # radians that a door or a knob may be from where a demonstration found it
 
 
-def is_plain(place: Demonstration) -> bool:
-    """Whether it lets go from above, so that it suits any object that is held from above."""
-    return len(place.states) == 3 and place.rotations[1, 2, 2] < -0.8
+def is_plain(shown: Demonstration, upright: float = 0.8) -> bool:
+    """Whether it lets go or takes hold from above, which suits other objects too. `upright` is a cosine."""
+    return len(shown.states) == 3 and shown.rotations[1, 2, 2] < -upright
 
 
 class Examples:
@@ -102,6 +103,28 @@ def fit_pick(
     nearest = np.where(ranked < ranked[:, :1] + 0.7, nearest, nearest[:, :1])
     onward = situation.upcoming[0].reference(situation.scene) @ places.releases[fussy[nearest]]
     return examples.ways(which, frames, costs + ranked[:, 0], onward)
+
+
+def fit_fallen(examples: Examples, skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:
+    """For an object that lies as none of its demonstrations had it: any object's grasp, wherever it would pinch."""
+    shape = situation.scene.shape(skill.subject)
+    which, _ = examples.draw(_SPOTS, rng, _SPOTS * len(examples))
+    volumes, centre = shape[:, 12:].prod(axis=1), centre_of(shape)
+    parts = shape[rng.choice(len(shape), len(which), p=volumes / volumes.sum())]
+    points = (
+        np.where(rng.random((len(which), 1)) < 0.5, centre, parts[:, :3]) + rng.uniform(0, 0.015, (len(which), 1)) * UP
+    )
+    closing = box_axes(parts)[np.arange(len(which)), :, rng.integers(3, size=len(which))]
+    contacts = examples.contacts[which]
+    yaws = np.arctan2(closing[:, 1], closing[:, 0]) - np.arctan2(contacts[:, 1, 0], contacts[:, 0, 0])
+    rotations = turn((yaws + np.pi * rng.integers(2, size=len(which)))[:, None] * UP)
+    frames = make_pose(points - np.einsum("nij,nj->ni", rotations, contacts[:, :3, 3]), rotations)
+    costs = 3 * _BORROWED + 20 * np.linalg.norm((points - centre)[:, :2], axis=1)
+    return examples.ways(which, frames, np.where(_pinches(examples, which, frames, skill, situation), costs, np.inf))
+
+
+def is_fallen(examples: Examples, pose: Pose) -> bool:
+    return bool(examples.known.any() and _tilts(examples.before[examples.known], pose).min() > _SAME_STANCE)
 
 
 def fit_place(examples: Examples, skill: Skill, situation: Situation, rng: np.random.Generator) -> list[Way]:

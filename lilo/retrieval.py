@@ -1,9 +1,21 @@
 """Where the two systems meet: each retrieved demonstration is a way to do the skill."""
 
+from functools import cached_property
+
 import numpy as np
 
 from lilo.catalog import CATEGORIES, category_of
-from lilo.fitting import Examples, fit_joint, fit_pick, fit_place, fit_push, fit_rigidly, is_plain
+from lilo.fitting import (
+    Examples,
+    fit_fallen,
+    fit_joint,
+    fit_pick,
+    fit_place,
+    fit_push,
+    fit_rigidly,
+    is_fallen,
+    is_plain,
+)
 from skills.builtin import Articulate, Pick, Place, Push
 from skills.failures import AttemptFailed, Cause
 from skills.kinds import Skill
@@ -11,6 +23,7 @@ from skills.situation import Situation
 from skills.ways import Way
 from stella.demonstration import Demonstration
 from stella.pool import Pool
+from stella.states import OPENING
 
 _FITS = {Place: fit_place, Push: fit_push, Articulate: fit_joint}
 _BESIDE = " beside the "
@@ -41,8 +54,17 @@ class PoolGuide:
             raise AttemptFailed(Cause.NO_DEMONSTRATION)
         if isinstance(skill.kind, Pick):
             places = [self._examples_for(later) for later in situation.upcoming[:1] if later.carried]
-            return fit_pick(examples, skill, situation, rng, *places)
+            fallen = is_fallen(examples, situation.scene.bodies[skill.subject].pose)
+            borrowed = fit_fallen(self._grasps, skill, situation, rng) if fallen else []
+            return fit_pick(examples, skill, situation, rng, *places) + borrowed
         return _FITS.get(type(skill.kind), fit_rigidly)(examples, skill, situation, rng)
+
+    @cached_property
+    def _grasps(self) -> Examples:
+        """A pick from straight above for each width of grasp, to the nearest 3 mm."""
+        picks = (each for each in self.pool if each.instruction.startswith("pick ") and is_plain(each, 0.99))
+        widths = {round(each.states[-1, OPENING] / 0.003): each for each in sorted(picks, key=lambda each: -each.cost)}
+        return Examples(list(widths.values()), 0)
 
     def _examples_for(self, skill: Skill) -> Examples:
         if skill.instruction not in self._examples:
