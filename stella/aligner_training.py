@@ -20,9 +20,10 @@ _STRANGERS, _BLANK = 0.05, 0.01  # shares of live pictures that show another thi
 _NEAREST = 0.06  # metres from the contact, within which the fingers may have moved the object
 
 
-class _Sightings(NamedTuple):
+class Sightings(NamedTuple):
     """The demonstrations of one skill on an object that stands one way, and the glimpses on the way in to it."""
 
+    camera: np.ndarray  # (3, 4), in the gripper's frame
     keyframes: np.ndarray  # (d, 2, 4, 4): approach and contact
     shown: np.ndarray  # (d, side, side, 3)
     grippers: np.ndarray  # (g, 4, 4)
@@ -30,51 +31,50 @@ class _Sightings(NamedTuple):
     owners: np.ndarray  # (g,) the demonstration whose scene each was taken in
 
 
-def train_aligner(lessons: Sequence[Lesson], steps: int, seed: int) -> Aligner:
-    torch.manual_seed(seed)
-    aligner = Aligner()
+def sightings_in(lessons: Sequence[Lesson]) -> list[Sightings]:
     kinds = defaultdict(list)
     for lesson in lessons:
         shown = lesson.demonstration
         if can_align(shown) and lesson.takes:
             stance = () if shown.moved is None else shown.moved[0, 2, :3].round().astype(int)
             kinds[shown.instruction, *stance].append(lesson)
-    groups = [_gather(kind) for kind in kinds.values() if len(kind) > 1]
-    if not groups:
-        raise StellaError(
-            "The aligner learns from picks that `lilo collect` recorded. Add some, or set aligner_steps=0."
-        )
-    take = next(iter(kinds.values()))[0].takes[0]
-    assert take.cameras is not None
-    aligner.camera[:] = torch.from_numpy(take.cameras[0] @ poses(take.states[:1])[0])
+    if not (groups := [_gather(kind) for kind in kinds.values() if len(kind) > 1]):
+        raise StellaError("The aligner learns from picks that `lilo collect` made. Add some, or set aligner_steps=0.")
+    return groups
+
+
+def train_aligner(groups: Sequence[Sightings], steps: int, seed: int) -> Aligner:
+    torch.manual_seed(seed)
+    aligner = Aligner()
+    aligner.camera[:] = torch.from_numpy(groups[0].camera)
     aligner.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(aligner.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, steps, pct_start=0.05, anneal_strategy="linear")
-    rng, odds = np.random.default_rng(seed), np.sqrt([len(group.shown) for group in groups])
+    rng, spacing = np.random.default_rng(seed), torch.from_numpy(SPACING).float()
     for _ in range(steps):
-        chosen = [groups[index] for index in rng.choice(len(groups), _BATCH // 4, p=odds / odds.sum())]
-        pictures, grippers, contacts, errors = map(
-            np.concatenate, zip(*(_pairs(each, 4, rng) for each in chosen), strict=True)
-        )
+        pictures, grippers, contacts, errors = _batch(groups, rng)
         draws = rng.random(_BATCH)
-        pictures[draws < _STRANGERS, 0] = pictures[::-1][draws < _STRANGERS, 0]
-        pictures[draws > 1 - _BLANK, 0] = 0
-        errors[(draws < _STRANGERS) | (draws > 1 - _BLANK)] = 0
+        strange, blank = draws < _STRANGERS, draws > 1 - _BLANK
+        pictures[strange, 0] = pictures[::-1][strange, 0]
+        pictures[blank, 0] = errors[strange | blank] = 0
         views, angles, wanted = _vary(*aligner.project(pictures, grippers, contacts), torch.from_numpy(errors).float())
         found, scores = aligner(views, angles)
-        shares = (
-            (1 - (aligner.candidates - wanted[:, None]).abs() / torch.from_numpy(SPACING).float()).relu().prod(dim=2)
-        )
-        shares[(draws < _STRANGERS) | (draws > 1 - _BLANK)] = 0
-        loss = (found - wanted).abs().mean()
-        (loss + 0.2 * torch.nn.functional.cross_entropy(scores, shares)).backward()
+        shares = (1 - (aligner.candidates - wanted[:, None]).abs() / spacing).relu().prod(dim=2)
+        shares[strange | blank] = 0
+        ((found - wanted).abs().mean() + 0.2 * torch.nn.functional.cross_entropy(scores, shares)).backward()
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
     return aligner.eval()
 
 
-def _gather(lessons: Sequence[Lesson]) -> _Sightings:
+def _batch(groups: Sequence[Sightings], rng: np.random.Generator) -> list[np.ndarray]:
+    odds = np.sqrt([len(group.shown) for group in groups])
+    pairs = [_pairs(groups[index], 4, rng) for index in rng.choice(len(groups), _BATCH // 4, p=odds / odds.sum())]
+    return [np.concatenate(column) for column in zip(*pairs, strict=True)]
+
+
+def _gather(lessons: Sequence[Lesson]) -> Sightings:
     keyframes = np.array([poses(lesson.demonstration.states[:2]) for lesson in lessons])
     shown = np.array([resize(lesson.demonstration.images[0], (SIDE, SIDE)) for lesson in lessons])
     rows = [
@@ -83,14 +83,17 @@ def _gather(lessons: Sequence[Lesson]) -> _Sightings:
         for take in lesson.takes
         for step in _way_in(take, keyframes[owner, 1, :3, 3])
     ]
-    return _Sightings(keyframes, shown, *map(np.array, zip(*rows, strict=True)))
+    first = lessons[0].takes[0]
+    assert first.cameras is not None
+    camera = first.cameras[0] @ poses(first.states[:1])[0]
+    return Sightings(camera, keyframes, shown, *map(np.array, zip(*rows, strict=True)))
 
 
 def _way_in(take: Take, contact: np.ndarray) -> range:
     return range(max(1, int(np.argmax(np.linalg.norm(take.states[:, :3] - contact, axis=1) < _NEAREST))))
 
 
-def _pairs(group: _Sightings, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def _pairs(group: Sightings, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     """Each demonstration meets a glimpse from another scene, whose table therefore says nothing.
 
     A robot goes to where it believes the approach pose is. So the glimpse is one that the error puts near there;

@@ -17,7 +17,7 @@ from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
 from stella.aligner import ALIGNER_FILE
-from stella.aligner_training import train_aligner
+from stella.aligner_training import sightings_in, train_aligner
 from stella.building import starting_model
 from stella.dataset import Dataset, Examples, robot_takes
 from stella.demonstration import Lesson
@@ -59,6 +59,7 @@ def train(data: Sequence[Path], out: Path, recipe: Recipe) -> Iterator[Progress]
         raise StellaError(f"{recipe.groups} groups do not split into {passes} passes. Change groups or accumulation.")
     shares = np.arange(recipe.groups).reshape(accelerator.num_processes, recipe.accumulation, -1)
 
+    sightings = sightings_in(lessons) if recipe.aligner_steps else []
     model, pool = starting_model(lessons, recipe), Pool(lesson.demonstration for lesson in lessons)
     model.recompute, adapters = recipe.recompute, _add_lora(model, recipe)
     learning = [lesson for index, lesson in enumerate(teaching) if index % recipe.held_out]
@@ -84,8 +85,8 @@ def train(data: Sequence[Path], out: Path, recipe: Recipe) -> Iterator[Progress]
                 _plot(curves, progress)
                 yield progress
     if main:
-        if recipe.aligner_steps and not (out / ALIGNER_FILE).exists():
-            train_aligner(lessons, recipe.aligner_steps, recipe.seed).save(out)
+        if sightings and not (out / ALIGNER_FILE).exists():
+            train_aligner(sightings, recipe.aligner_steps, recipe.seed).save(out)
         if adapters:
             adapters.merge_and_unload()
         _trusted(lessons, recipe.pool_size).save(out / POOL_FOLDER)

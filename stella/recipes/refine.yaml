@@ -9,3 +9,4 @@ skip_waits: true
 demo_dropout: 0.03
 image_only: 0.03
 text_only: 0.03
+aligner_steps: 5000

@@ -6,15 +6,20 @@ import numpy as np
 import pytest
 
 import lilo
+from lilo.collection import Shard, record_shard
+from lilo.drills import toppled
 from lilo.library import BUILT_IN, find_task, find_tasks
 from lilo.policies import check_policy, load_policy, state_row
 from lilo.provenance import SHIPPED, policy_hash
 from lilo.sequences import parse_skill, skills_of
 from lilo.world import world_for
+from orchestrator.machine import Orchestrator
 from perception.poses import UP, invert, make_pose, turn
 from skills.executor import Executor
 from skills.situation import Situation
 from skills.teacher.expert import Teacher
+from stella.aligner import displacements
+from stella.aligner_training import sightings_in, train_aligner
 from stella.annotation import annotate
 from stella.demonstration import Lesson, Take
 from stella.lessons import write_lessons
@@ -53,6 +58,33 @@ def test_the_ways_to_pick_move_with_the_object(kitchen, kitchen_task):
     simulator.put(skill.subject, make_pose([0.03, -0.02, 0], turn(0.7 * UP)) @ simulator.pose(skill.subject))
     assert len(before) > 10
     assert np.allclose(grasps_on_the_object(), before, atol=1e-3)
+
+
+def test_a_fallen_object_is_picked_with_another_objects_grasp(tmp_path):
+    (file := tmp_path / "pot.yaml").write_text(
+        "{version: 1, instruction: x, arena: kitchen, objects: {moka_pot_1: {x: [-0.15, -0.1], y: [0, 0.1]}},"
+        " orders: {only: [pick moka_pot_1, place_on moka_pot_1 table]}}"
+    )
+    simulator, truth = world_for(task := find_task(file)[1])
+    simulator.reset(0)
+    simulator.settle()
+    simulator.put("moka_pot_1", toppled(truth.scene().bodies["moka_pot_1"], np.random.default_rng(0)))
+    simulator.rest()
+    assert abs(simulator.pose("moka_pot_1")[2, 2]) < 0.5
+    assert Orchestrator(Executor(simulator, truth, *load_policy("stella"), 0), task.layout).run(skills_of(task, "only"))
+
+
+def test_training_the_aligner_lowers_its_error(tmp_path):
+    groups = sightings_in(record_shard(Shard(tmp_path, 0, 9, 2)))
+    errors = []
+    for steps in (2, 120):
+        aligner, shown = train_aligner(groups, steps, 0), groups[0]
+        approach, contact = shown.keyframes[:1].swapaxes(0, 1)
+        wanted = np.array([[0.7, -0.6, 0]])
+        grippers = np.stack([displacements(wanted, contact) @ approach, approach], axis=1)
+        scores = aligner(*aligner.project(shown.shown[None, [0, 0]], grippers, contact))[1]
+        errors.append(abs((scores.softmax(1) @ aligner.candidates).detach().numpy() - wanted)[0, :2].max())
+    assert errors[1] < 0.3 < errors[0]
 
 
 class Watching:

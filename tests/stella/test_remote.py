@@ -10,6 +10,7 @@ from openpi_client import msgpack_numpy
 from websockets.sync.server import serve
 
 from lilo.policies import StellaPolicy
+from lilo.provenance import SHIPPED
 from lilo.remote import RemotePolicy
 from perception.poses import make_pose, turn
 from robots.interface import GripperState
@@ -18,7 +19,7 @@ from stella.building import starting_model
 from stella.config import Design
 from stella.errors import StellaError
 from stella.inference import Stella
-from stella.pool import Pool
+from stella.pool import POOL_FOLDER, Pool
 from stella.recipe import Recipe
 from stella.server import Server
 
@@ -64,6 +65,16 @@ def test_our_server_acts_as_the_model_does_in_process(listen, lessons, observati
     remote = RemotePolicy(url)
     assert remote.image_size == 64
     assert np.array_equal(remote.act(observation), StellaPolicy(stella).act(observation))
+
+
+def test_our_server_locates_as_the_model_does_in_process(listen):
+    stella, pool = Stella.load(SHIPPED), Pool.load(SHIPPED / POOL_FOLDER)
+    shown = pool.exact("pick butter")[0]
+    gripper = GripperState(make_pose(shown.states[0, :3] + [0.015, 0, 0], shown.rotations[0]), np.zeros(6), 0.08, 0.08)
+    observation = Observation(shown.images[0], gripper, shown.instruction, shown, 0)
+    frame = RemotePolicy(listen(Server(stella, pool))).locate(observation)
+    assert np.array_equal(frame, StellaPolicy(stella).locate(observation))
+    assert frame[:3, 3] == pytest.approx([0.015, 0, 0], abs=0.004)
 
 
 def test_the_address_sets_openpis_keys(peer, observation):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from accelerate.utils import prepare_deepspeed_cmd_env
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from stella.actions import targets
 from stella.building import starting_model
 from stella.config import RECIPES
 from stella.dataset import Dataset
@@ -134,6 +136,33 @@ def test_each_dropout_takes_away_what_it_should(lessons):
     assert counts(erasing=1) == (30, 18, 6, 12)
 
 
+def test_a_wait_is_taught_as_what_came_after_it(lessons):
+    config, take = starting_model(lessons, Recipe()).config, lessons[0].recording
+    steps = np.insert(np.arange(len(take.states)), 5, [5] * 6)
+    actions = take.actions[steps]
+    actions[5:11, :6] = 0
+    waiting, at = replace(take, states=take.states[steps], actions=actions), np.array([3, 7])
+    assert not targets(waiting, at, config)[0][1, :4, :6].any()
+    assert np.array_equal(targets(waiting, at, config, True)[0], targets(take, np.array([3, 5]), config, True)[0])
+
+
+def test_balance_draws_a_rare_kind_of_lesson_as_often_as_a_common_one(lessons):
+    rare = Lesson(replace(lessons[0].demonstration, instruction="open the box"), [lessons[1].recording])
+    prompter, pool = starting_model(lessons, Recipe()).prompter, Pool(lesson.demonstration for lesson in lessons)
+    for balance, share in ((0, 1 / 7), (1, 1 / 2)):
+        dataset, rng = Dataset([*lessons, rare], pool, prompter, Recipe(balance=balance)), np.random.default_rng(0)
+        drawn = [dataset.pair(rng)[0] is rare.demonstration for _ in range(1000)]
+        assert np.mean(drawn) == pytest.approx(share, abs=0.05)
+
+
+def test_soap_resumes_exactly(pool_folder, tmp_path):
+    recipe = Recipe(steps=4, groups=1, samples=2, save_every=2, warm_up=1, optimiser="soap")
+    list(train([pool_folder], tmp_path / "whole", recipe))
+    list(islice(train([pool_folder], tmp_path / "broken", recipe), 3))
+    assert [progress.step for progress in train([pool_folder], tmp_path / "broken", recipe)] == [3, 4]
+    torch.testing.assert_close(weights(tmp_path / "broken"), weights(tmp_path / "whole"), rtol=0, atol=0)
+
+
 def test_the_papers_recipe_has_its_published_settings():
     recipe = load_recipe("paper")
     assert (recipe.groups * recipe.samples, recipe.steps, recipe.language_weight) == (128, 30_000, 0.3)
@@ -150,6 +179,7 @@ def test_the_papers_recipe_has_its_published_settings():
         ("model: {actions: joint}", "this joint model needs"),
         ("model: {keyframes: 3}", "--keyframes 3"),
         ("lora_rank: 4", "LoRA adapts trained weights"),
+        ("aligner_steps: 3", "The aligner learns from picks"),
         ("accumulation: 3", "do not split"),
         ("backbone: .", "Cannot use the backbone"),
     ],
