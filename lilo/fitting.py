@@ -16,6 +16,7 @@ from stella.states import OPENING, POSITION
 
 _MOST_WAYS = 160
 _ANY_YAW = 16
+_LEANING = 80
 _SPOTS = 24  # on a fallen object, for each demonstration
 _SAME_STANCE = 0.15  # radians
 _BORROWED = 0.5  # the cost of using a demonstration for another object or stance than its own
@@ -88,7 +89,14 @@ def fit_pick(
     centres = frames @ before @ invert(body.pose) @ np.append(centre, 1)
     frames = shifted(frames, known[:, None] * (centre - centres[:, :3]))
     trusted = (turned * symmetry % len(turns) == 0) & (~known | (_tilts(before, body.pose) < _SAME_STANCE))
+    # Copies that lean, about the point of contact, may get under an overhang or stretch the arm's reach.
+    leaning = rng.choice(np.flatnonzero(trusted), _LEANING) if trusted.any() else np.zeros(0, int)
+    points = (frames @ examples.contacts[which])[leaning, :3, 3]
+    leans = turn(turn(rng.uniform(0, 2 * np.pi, (len(points), 1)) * UP)[:, 0] * rng.uniform(0.2, 0.7, (len(points), 1)))
+    frames = np.concatenate([frames, make_pose(points, leans) @ make_pose(-points) @ frames[leaning]])
+    which, trusted = np.append(which, which[leaning]), np.append(trusted, np.zeros(len(points), bool))
     costs = np.where(trusted, 0, np.where(_pinches(examples, which, frames, skill, situation), _BORROWED, np.inf))
+    costs[len(costs) - len(points) :] += 2 * _BORROWED
 
     grasps = frames @ examples.contacts[which]
     held = np.linalg.inv(grasps) @ body.pose
