@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from perception.boxes import clearance
 from perception.poses import Pose, invert
 from perception.scene import Perception, Scene
 from robots.interface import CLOSE, OPEN, Robot
@@ -21,8 +22,8 @@ from skills.verification import AUTOMATIC, Verdict, Verification
 from skills.viewpoints import viewpoints
 from skills.ways import Guide, Way, rank
 
-_LET_GO = np.array([0, 0, 0, 0, 0, 0, OPEN])
-_WAIT_STEPS, _PAUSE_STEPS = 40, 5
+_LET_GO, _PINCH = (np.append(np.zeros(6), grip) for grip in (OPEN, CLOSE))
+_WAIT_STEPS, _PAUSE_STEPS, _PINCH_STEPS = 40, 5, 10
 _PAUSES = 2  # looks again from where it is, before the wrist camera is moved
 
 
@@ -51,13 +52,10 @@ class Executor:
 
     def survey(self) -> Scene:
         """Let go of whatever the last attempt left in the gripper, wait for it to come to rest, and look."""
-        for _ in range(_WAIT_STEPS):
-            situation = self._glance()
-            body = situation.scene.bodies.get(self._last_subject)
-            is_open = situation.gripper.opening > 0.85 * situation.hand.max_opening
-            if is_open and (body is None or body.speed < AT_REST):
-                break
-            self._robot.step(_LET_GO)
+        if _is_wedged(self._last_subject, self._let_go()):
+            for _ in range(_PINCH_STEPS):
+                self._robot.step(_PINCH)
+            self._let_go()
         return self._perception.scene()
 
     def reach(self, skill: Skill, upcoming: Sequence[Skill] = ()) -> None:
@@ -80,6 +78,16 @@ class Executor:
         verdict = self._verification.decide(skill, self._before, self._looks(skill))
         if verdict is not Verdict.YES:
             raise AttemptFailed(Cause.NOT_VERIFIED if verdict is Verdict.NO else Cause.UNSURE)
+
+    def _let_go(self) -> Situation:
+        for _ in range(_WAIT_STEPS):
+            situation = self._glance()
+            body = situation.scene.bodies.get(self._last_subject)
+            is_open = situation.gripper.opening > 0.85 * situation.hand.max_opening
+            if is_open and (body is None or body.speed < AT_REST):
+                break
+            self._robot.step(_LET_GO)
+        return situation
 
     def _approach(self, ways: Sequence[Way], skill: Skill, situation: Situation) -> Way:
         return self._go(ways, skill.carried, situation)
@@ -110,6 +118,14 @@ class Executor:
             with suppress(AttemptFailed):
                 self._go(viewpoints(skill, situation), None, situation)
                 yield self.look()
+
+
+def _is_wedged(name: str, situation: Situation) -> bool:
+    """Open fingers can hold a bowl from inside, in mid-air. Only closing them lets it go."""
+    scene = situation.scene
+    if not (name in scene.bodies and scene.bodies[name].movable and situation.touches(name)):
+        return False
+    return bool(clearance(scene.shape(name), np.eye(4), scene.obstacles(without=name)) > 0.01)
 
 
 def _ready_for(skill: Skill, situation: Situation) -> Situation:

@@ -60,7 +60,7 @@ def train_aligner(groups: Sequence[Sightings], steps: int, seed: int) -> Aligner
         views, angles, wanted = _vary(*aligner.project(pictures, grippers, contacts), torch.from_numpy(errors).float())
         found, scores = aligner(views, angles)
         shares = (1 - (aligner.candidates - wanted[:, None]).abs() / spacing).relu().prod(dim=2)
-        shares[strange | blank] = 0
+        shares[torch.from_numpy(strange | blank)] = 0
         ((found - wanted).abs().mean() + 0.2 * torch.nn.functional.cross_entropy(scores, shares)).backward()
         optimiser.step()
         optimiser.zero_grad()

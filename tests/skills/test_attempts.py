@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from lilo.sequences import skills_of
 from perception.poses import UP, distance_between, make_pose, turn
@@ -133,3 +134,14 @@ def test_a_bad_chunk_never_reaches_the_robot(chunk):
 def test_actions_are_turned_into_the_world_and_limited():
     reference = make_pose([1, 2, 3], turn(np.pi / 2 * UP))
     assert np.allclose(to_world([[5, 0, 0.5, 0, 0.2, 0, 0.1]], reference), [[0, 1, 0.5, -0.2, 0, 0, 1]])
+
+
+def test_a_bowl_that_is_wedged_on_the_open_fingers_is_let_go(kitchen, taught, skills):
+    simulator, pick = kitchen[0], next(skill for skill in skills if "bowl" in skill.subject)
+    taught.reach(pick)
+    axes = Rotation.from_matrix([[-0.3905, 0.1073, 0.9143], [0.8296, 0.4715, 0.299], [-0.3991, 0.8753, -0.2732]])
+    simulator.put(pick.subject, simulator.gripper().pose @ make_pose([0.0046, -0.0171, 0.0513], axes.as_matrix()))
+    simulator.rest()
+    assert taught.look().touches(pick.subject)
+    taught.survey()
+    assert not taught.look().touches(pick.subject)
