@@ -39,7 +39,7 @@ def play(
             tape.follows(executor.way.demonstration)
 
     if not (trial.planning and trial.planning.problem):
-        with tape.running(should_stop):
+        with tape.running(should_stop), robot.looking_changed():
             simulator.settle()
             verifier = verification(options.sensing)
             executor = ablated_executor(options.ablate, robot, robot.perception, guide, policy, trial.seed, verifier)

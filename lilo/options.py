@@ -19,7 +19,7 @@ from skills.kinds import SkillKind
 from skills.policy import Policy
 
 SYMBOLIC, LIBERO = "symbolic", "libero"
-DISTURBANCES = ["drop", "nudge", "undo", "pose-noise"]
+DISTURBANCES = ["drop", "nudge", "undo", "pose-noise", "lighting", "texture", "camera"]
 ABLATIONS = {  # `lilo.episode` acts on each
     "recovery": "one attempt only",
     "backtracking": "naive retries",
