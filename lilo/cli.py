@@ -7,7 +7,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer import Argument, Option
 
-from lilo import commands, seeing, stella_commands
+from lilo import commands, robot_commands, seeing, stella_commands
 from lilo.commands import PolicyOption, RayOption, SeedOption, WorkersOption
 from lilo.display import console, progress_bar, table
 from lilo.errors import InputError, choose, unknown
@@ -16,7 +16,7 @@ from lilo.options import Options
 from lilo.orders import one_order
 from lilo.provenance import OWN_POOL
 from perception.errors import PerceptionError
-from robots.interface import SetupError, Unstable
+from robots.interface import RobotFault, SetupError, Unstable
 from skills.policy import PolicyError
 from stella.errors import StellaError
 
@@ -24,6 +24,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, help="Lo
 app.add_typer(commands.app)
 app.add_typer(seeing.app)
 app.add_typer(stella_commands.app)
+app.add_typer(robot_commands.app)
 
 
 @app.command("tasks")
@@ -74,11 +75,21 @@ def teach(
     policy: PolicyOption = "stella",
     skills: Annotated[list[str] | None, Option("--skill", help="A kind of skill of your own.")] = None,
     seed: SeedOption = 0,
+    recording: Annotated[Path | None, Option("--from", help="A take of the step.", show_default="the teacher")] = None,
+    reference: Annotated[
+        tuple[float, float, float, float], Option(help="X Y Z YAW of the step's frame in that take, in SI units.")
+    ] = (0, 0, 0, 0),
 ) -> None:
     """Add one demonstration of each new step to ./lilo-pool. Runs from this folder use it, with no training."""
     from lilo import teaching
 
-    taught = teaching.teach(task, steps or [], Options(policy=policy, skills=skills or (), seed=seed))
+    options = Options(policy=policy, skills=skills or (), seed=seed)
+    if recording:
+        taught = [teaching.teach_recorded(task, steps or [], recording, reference, options)]
+    elif any(reference):
+        raise InputError("--reference is about a recording. Name one with --from.")
+    else:
+        taught = teaching.teach(task, steps or [], options)
     for demonstration in taught:
         console.print(f"Added to {OWN_POOL}: {demonstration.instruction}")
     if not taught:
@@ -91,10 +102,15 @@ def bench(
     policy: PolicyOption = "stella",
     seed: SeedOption = 0,
     model: stella_commands.ShapeOption = None,
+    robot: Annotated[str | None, Option(help="Time this robot file's 30 Hz loop instead.")] = None,
+    perception: Annotated[str, Option(help="For --robot.")] = "rgbd",
 ) -> None:
     """Time a step, a reset and a whole episode, side by side with stock LIBERO."""
     if model:
         stella_commands.bench_model(model)
+        return
+    if robot:
+        robot_commands.bench_loop(tasks, Options(policy=policy, robot=robot, perception=perception, seed=seed))
         return
     from lilo.policies import check_policy
 
@@ -133,7 +149,7 @@ def main() -> None:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="lilo", standalone_mode=False))
     except typer.TyperException as error:
         _fail(_usage_message(error))
-    except (InputError, SetupError, Unstable, PolicyError, PerceptionError, StellaError) as error:
+    except (InputError, SetupError, RobotFault, Unstable, PolicyError, PerceptionError, StellaError) as error:
         _fail(str(error))
     except OSError as error:
         unusable = f"Cannot use {error.filename} ({error.strerror}). Check the path and its permissions."
