@@ -4,11 +4,12 @@ from scipy.spatial.transform import Rotation
 
 from lilo.sequences import skills_of
 from perception.poses import UP, distance_between, make_pose, turn
-from skills.executor import Executor, verify
+from skills.executor import Executor
 from skills.failures import AttemptFailed, Cause
 from skills.interaction import MAX_STEPS, to_world
 from skills.policy import PolicyError
 from skills.teacher.expert import Teacher
+from skills.verification import geometric
 
 
 class Scripted:
@@ -73,15 +74,15 @@ def test_a_pick_must_be_held_and_a_place_released(kitchen, taught, skills):
     simulator, _ = kitchen
     pick, place = skills[:2]
     before = taught.look()
-    assert not verify(pick, before, before)
+    assert not geometric(pick, before, before)
     do(taught, pick)
-    assert verify(pick, before, taught.look())
+    assert geometric(pick, before, taught.look())
 
     resume = simulator.checkpoint()
     while taught.look().holds(pick.subject):
         simulator.step(np.array([0, 0, 0, 0, 0, 0, -1.0]))
     assert simulator.pose(pick.subject)[2, 3] > before.scene.bodies[pick.subject].pose[2, 3] + 0.03
-    assert not verify(pick, before, taught.look())
+    assert not geometric(pick, before, taught.look())
     with pytest.raises(AttemptFailed, match=Cause.DROPPED):
         taught.reach(place)
 
@@ -93,7 +94,7 @@ def test_a_pick_must_be_held_and_a_place_released(kitchen, taught, skills):
         now = taught.look()
         if simulator.env._eval_predicate(("in", place.subject, place.target)):
             busy = now.scene.bodies[place.subject].speed > 0.05 or now.touches(place.subject)
-            verdicts.append((busy, verify(place, before, now)))
+            verdicts.append((busy, geometric(place, before, now)))
 
     with simulator.watched_by(note):
         taught.interact(place)
