@@ -7,17 +7,26 @@ from lilo.records import Episode
 from lilo.reporting import report
 from lilo.task_policy import TaskObservation, TaskPolicy
 from orchestrator.request import Planner, Refusal, Request
-from perception.scene import Scene
+from perception.backends import Detection, Detector, PoseEstimator
+from perception.clusters import Clusters
+from perception.looks import Look
+from perception.scene import Perception, Scene
 from skills.kinds import Skill, SkillKind
 from skills.policy import Observation, Policy
 from skills.situation import Situation
 
 __all__ = [
+    "Clusters",
+    "Detection",
+    "Detector",
     "Episode",
     "InputError",
+    "Look",
     "Observation",
+    "Perception",
     "Planner",
     "Policy",
+    "PoseEstimator",
     "Refusal",
     "Request",
     "Scene",

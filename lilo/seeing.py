@@ -1,7 +1,9 @@
 """`lilo see`: what perception makes of a task's scene."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -11,7 +13,7 @@ from lilo.commands import SeedOption
 from lilo.display import console, table
 from lilo.errors import InputError
 from lilo.library import find_task
-from lilo.options import Options
+from lilo.options import LIBERO, Options
 from lilo.orders import one_order
 from lilo.perception_file import RGBD
 from lilo.records import Trial
@@ -27,11 +29,12 @@ _FORMATS = (".png", ".jpg", ".jpeg")
 def see(
     task: Annotated[str, Argument(help="A built-in task, a YAML task file or a .bddl file.")],
     perception: Annotated[str, Option(help="rgbd, or a perception file.")] = RGBD,
+    robot: Annotated[str, Option(help="libero, or a robot file. The arm does not move.")] = LIBERO,
     seed: SeedOption = 0,
     out: Annotated[Path, Option(help="The picture to write.")] = Path("sight.png"),
 ) -> None:
     """Draw masks and pose axes over the cameras' pictures of a task's scene, and list the estimates."""
-    options = Options(perception=perception, seed=seed)
+    options = Options(robot=robot, perception=perception, seed=seed)
     if options.sensing.source != RGBD:
         raise InputError(f"`lilo see` shows lilo's own camera perception. Use --perception {RGBD}, or a file of it.")
     if out.suffix.lower() not in _FORMATS:
@@ -39,17 +42,27 @@ def see(
     name, found = find_task(task)
     trial = Trial(name, found, *one_order(name, found, None, seed), 0, options)
     from lilo.overlay import overlay
+
+    with _opened(trial) as sight:
+        _list(sight.scene())
+        picture = overlay(sight)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    picture.save(out)
+    console.print(f"Saved in {out}", soft_wrap=True)
+
+
+@contextmanager
+def _opened(trial: Trial) -> Iterator[Any]:
+    from lilo.rig_scene import open_scene
     from lilo.senses import perceive
     from lilo.world import start, world_for
-    from perception.sight import Sight
 
-    start(trial, world_for(found)[0]).settle()
-    sight = perceive(trial)
-    assert isinstance(sight, Sight)
-    _list(sight.scene())
-    out.parent.mkdir(parents=True, exist_ok=True)
-    overlay(sight).save(out)
-    console.print(f"Saved in {out}", soft_wrap=True)
+    if trial.options.setup:
+        with open_scene(trial, "The arm stays where it is.") as (_, sight):
+            yield sight
+    else:
+        start(trial, world_for(trial.task)[0]).settle()
+        yield perceive(trial)
 
 
 def _list(scene: Scene) -> None:

@@ -48,7 +48,8 @@ class Yoloe:
             if embeddings:
                 self._model.load_prompt_embeddings(embeddings)
         except (AssertionError, EOFError, OSError, TypeError, ValueError) as error:
-            raise PerceptionError(f"YOLOE cannot load {embeddings or weights} with {weights.name}: {error}") from error
+            files = f"{weights} with {embeddings}" if embeddings else weights
+            raise PerceptionError(f"YOLOE cannot load {files}: {error}") from error
         if self._model.task != "segment":
             raise PerceptionError(f"{weights} gives no masks. Use YOLOE weights whose name ends in -seg.pt.")
         if embeddings:

@@ -7,8 +7,8 @@ drawers, doors and knobs anywhere in their ranges. Times are processor time, wit
 import argparse
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -19,10 +19,12 @@ from lilo.drills import toppled
 from lilo.task import Task
 from lilo.world import knowledge, rig, world_for
 from perception.boxes import clearance, corners, free_travel, moved
+from perception.cameras import Camera
 from perception.hypotheses import TIPS, yawed
 from perception.models import Model, Thing
-from perception.poses import UP, Pose, angle_between, invert, make_pose, shifted, turn
+from perception.poses import UP, Array, Pose, angle_between, invert, make_pose, shifted, turn
 from perception.registration import distances
+from perception.scene import Body, Scene
 from perception.sight import Sight
 from robots.libero import parts
 from robots.libero.oracle import Oracle
@@ -39,11 +41,17 @@ VISIBLE = 100  # depth pixels, over all cameras
 SYMMETRIC = 0.004  # a turn that moves 98% of the surface by less than this leaves the shape as it is
 
 
-@dataclass
-class Result:
+class Result(NamedTuple):
     kind: str
     metres: float  # at the centre of its mesh; infinite if it was not found
     degrees: float
+
+
+class Measured(NamedTuple):
+    results: list[Result]  # of the visible objects
+    joints: list[float]  # errors, as shares of their ranges
+    first: float  # seconds
+    second: float
 
 
 def random_task(index: int, rng: np.random.Generator) -> Task:
@@ -99,70 +107,70 @@ def symmetries(model: Model) -> Pose:
     return poses[gaps <= max(SYMMETRIC, gaps[0])]  # the first is no turn at all
 
 
-def looks(index: int, count: int, seed: int, hints: bool) -> Iterator[tuple[list[Result], list[float], float, float]]:
-    """For each layout: the visible objects, the joints' errors as shares of their ranges, and two looks' seconds."""
+def looks(index: int, count: int, seed: int, hints: bool) -> Iterator[Measured]:
     rng = np.random.default_rng([seed, index])
     simulator, truth = world_for(random_task(index, rng))
     (workspace, models), names = knowledge(simulator), list(simulator.roots)
+    kinds, posture = list(map(category_of, names)), Proprioception(simulator, simulator.now)
     for _ in range(count):
         scatter(simulator, truth, workspace.table_height, rng)
         true, cameras = truth.scene(), rig(simulator).cameras(int(rng.integers(2**31)))
         places = np.array([true.bodies[name].pose[:3, 3] for name in names])
         starts = places + rng.uniform(-ROUGHNESS, ROUGHNESS, places.shape) if hints else places * 0 + places.mean(0)
-        things = [
-            Thing(name, category_of(name), models[category_of(name)], at)
-            for name, at in zip(names, starts, strict=True)
-        ]
-        sight, seconds = Sight(cameras, Proprioception(simulator, simulator.now), things, workspace), []
-        scenes = []
-        for _ in range(2):
-            for camera in cameras:
-                camera.capture()
-            started = time.process_time()
-            scenes.append(sight.scene())
-            seconds.append(time.process_time() - started)
-            simulator.data.time += 0.05  # so that the cameras take new pictures
-        scene, points = scenes[0], sight.points()
+        sight = Sight(cameras, posture, list(map(Thing, names, kinds, map(models.get, kinds), starts)), workspace)
+        scene, first = timed_look(sight, cameras)
+        points = sight.points()
+        simulator.data.time += 0.05  # so that the cameras take new pictures
+        _, second = timed_look(sight, cameras)
 
         # Identical objects that lie closer together than their starting places are exact may swap names.
-        found = np.array([scene.bodies[name].pose[:3, 3] for name in names])
-        costs = ((places[:, None] - (starts if hints else found)) ** 2).sum(axis=-1)
-        costs += 1e3 * np.array([[category_of(one) != category_of(other) for one in names] for other in names])
-        results = []
-        for name, answer in zip(names, linear_sum_assignment(costs)[1], strict=True):
-            model, pose, body = models[category_of(name)], true.bodies[name].pose, scene.bodies[names[answer]]
-            centre = np.append(model.whole.surface.centre, 1)
-            near = points[np.linalg.norm(points - pose[:3] @ centre, axis=1) < model.whole.surface.radius]
-            if (distances(model.whole.surface, near, pose) < 0.004).sum() >= VISIBLE:
-                degrees = np.degrees(angle_between(pose @ symmetries(model), body.pose).min())
-                errors = (np.linalg.norm((pose - body.pose) @ centre), degrees) if body.sure else (np.inf, np.inf)
-                results.append(Result(model.kind, *errors))
-        ranges = {
-            name: np.ptp(simulator.model.joint(joint).range) for name, (_, joint) in parts.joints(simulator.env).items()
-        }
-        joints = [abs(scene.joints[name].position - true.joints[name].position) / span for name, span in ranges.items()]
-        yield results, joints, seconds[0], seconds[1]
+        told = starts if hints else [scene.bodies[name].pose[:3, 3] for name in names]
+        costs = ((places[:, None] - told) ** 2).sum(axis=-1) + 1e3 * (np.array(kinds)[:, None] != kinds)
+        results = [
+            compare(models[kind], true.bodies[name].pose, scene.bodies[names[answer]])
+            for name, kind, answer in zip(names, kinds, linear_sum_assignment(costs)[1], strict=True)
+            if is_visible(models[kind], true.bodies[name].pose, points)
+        ]
+        joints = [
+            abs(scene.joints[name].position - true.joints[name].position) / np.ptp(simulator.model.joint(joint).range)
+            for name, (_, joint) in parts.joints(simulator.env).items()
+        ]
+        yield Measured(results, joints, first, second)
 
 
-def report(measured: list[tuple[list[Result], list[float], float, float]]) -> None:
-    results = [result for each, *_ in measured for result in each]
-    metres, degrees = np.array([(each.metres, each.degrees) for each in results]).T
-    good, joints = (metres < 0.01) & (degrees < 10), np.concatenate([each for _, each, *_ in measured])
-    print(f"{len(measured)} scenes, {len(results)} visible objects of {12 * len(measured)}")
+def timed_look(sight: Sight, cameras: list[Camera]) -> tuple[Scene, float]:
+    for camera in cameras:
+        camera.capture()
+    started = time.process_time()
+    return sight.scene(), time.process_time() - started
+
+
+def is_visible(model: Model, pose: Pose, points: Array) -> bool:
+    surface = model.whole.surface
+    near = points[np.linalg.norm(points - pose[:3] @ [*surface.centre, 1], axis=1) < surface.radius]
+    return bool((distances(surface, near, pose) < 0.004).sum() >= VISIBLE)
+
+
+def compare(model: Model, pose: Pose, body: Body) -> Result:
+    if not body.sure:
+        return Result(model.kind, np.inf, np.inf)
+    metres = np.linalg.norm((pose - body.pose) @ [*model.whole.surface.centre, 1])
+    return Result(model.kind, float(metres), np.degrees(angle_between(pose @ symmetries(model), body.pose).min()))
+
+
+def report(measured: list[Measured]) -> None:
+    kinds, metres, degrees = map(np.array, zip(*(result for each in measured for result in each.results), strict=True))
+    good, joints = (metres < 0.01) & (degrees < 10), np.concatenate([each.joints for each in measured])
+    print(f"{len(measured)} scenes, {len(kinds)} visible objects of {12 * len(measured)}")
     print(f"Median error: {1000 * np.median(metres):.2f} mm, {np.median(degrees):.1f} degrees")
     print(f"Within 10 mm and 10 degrees: {good.mean():.2%}; not found: {np.isinf(metres).mean():.2%}")
     print(f"Joints within 5% of their range: {(joints < 0.05).sum()} of {len(joints)}")
-    for label, seconds in zip(
-        ("A first look", "A second look"), np.array([each[2:] for each in measured]).T, strict=True
-    ):
-        print(
-            "{}: median {:.0f} ms, 95th percentile {:.0f} ms, longest {:.0f} ms".format(
-                label, *np.quantile(1000 * seconds, [0.5, 0.95, 1])
-            )
-        )
-    kinds = np.array([each.kind for each in results])
+    for look in ("first", "second"):
+        median, slow, slowest = 1000 * np.quantile([getattr(each, look) for each in measured], [0.5, 0.95, 1])
+        print(f"A {look} look: median {median:.0f} ms, 95th percentile {slow:.0f} ms, longest {slowest:.0f} ms")
     shares = {kind: good[kinds == kind].mean() for kind in sorted(set(kinds))}
-    print("Under 95%:", ", ".join(f"{kind} {share:.0%}" for kind, share in shares.items() if share < 0.95), flush=True)
+    weak = (f"{kind} {share:.0%}" for kind, share in shares.items() if share < 0.95)
+    print(f"Under 95%: {', '.join(weak)}", end="\n\n", flush=True)
 
 
 if __name__ == "__main__":
@@ -172,7 +180,7 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-starts", action="store_true", help="give no starting places at all")
     given = parser.parse_args()
-    each_set = (
-        looks(index, given.scenes // given.sets, given.seed, not given.no_starts) for index in range(given.sets)
-    )
-    report([look for each in each_set for look in each])
+    measured: list[Measured] = []
+    for index in range(given.sets):  # the last report is of all
+        measured += looks(index, given.scenes // given.sets, given.seed, not given.no_starts)
+        report(measured)

@@ -1,8 +1,8 @@
 """Simulated RGB-D cameras: three around the table and one on the wrist. They give noisy pictures and nothing else."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import mujoco
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from perception.cameras import Camera, Frame, Lens
 from perception.clouds import DepthView
 from perception.jit import compiled
+from perception.poses import invert
 from perception.scene import Image
 from perception.sensor_noise import corrupt
 from robots.libero import parts
@@ -38,27 +39,32 @@ class Rig:
         cameras = self._cameras = Cameras(simulator, (cells, LIGHT_DETAIL[1]))
         target = simulator.arm.world_from_base[:3, 3] + _TARGET
         self._places = {name: look_at(target, *place) for name, place in _FIXED.items()}
-        mujoco.mj_camlight(model, simulator.data)
-        self._moving = cameras.visual & ~room
-        self._backdrops = {
-            name: cameras.colour_and_depth(place, *_FIXED_SIZE, cameras.visual & room)
-            for name, place in self._places.items()
-        }
+        self._room, self._moving = cameras.visual & room, cameras.visual & ~room
+        mujoco.mj_step1(model, simulator.data)
+        self._mount = invert(simulator.gripper().pose) @ self._view_from_wrist(8)[1].world_from_camera
 
     def cameras(self, seed: int, wrist_size: int = 0) -> list[Camera]:
-        """The same seed gives the same noise. The wrist camera has at least `wrist_size` pixels a side."""
-        rng = np.random.default_rng([seed, 4])
-        fixed = (_Camera(name, False, self._simulator, partial(self._draw_fixed, name), rng) for name in _FIXED)
-        draw_wrist = partial(self._draw_wrist, max(wrist_size, _WRIST_SIZE))
+        """For one episode. The same seed gives the same noise. The wrist camera has at least `wrist_size` pixels."""
+        rng, size = np.random.default_rng([seed, 4]), max(wrist_size, _WRIST_SIZE)
+
+        @cache
+        def backdrop(name: str) -> tuple[Image, DepthView]:
+            return self._cameras.colour_and_depth(self._places[name], *_FIXED_SIZE, self._room)
+
+        def draw_fixed(name: str) -> tuple[Image, DepthView]:
+            colour, view = self._cameras.colour_and_depth(self._places[name], *_FIXED_SIZE, self._moving)
+            _fill_in(colour, view.depth, backdrop(name)[0], backdrop(name)[1].depth)
+            return colour, view
+
+        def draw_wrist() -> tuple[Image, DepthView]:
+            """Its pose is known only from the arm's kinematics and its calibration."""
+            colour, view = self._view_from_wrist(size)
+            return colour, replace(view, world_from_camera=self._simulator.gripper().pose @ self._mount)
+
+        fixed = (_Camera(name, False, self._simulator, partial(draw_fixed, name), rng) for name in _FIXED)
         return [*fixed, _Camera("wrist", True, self._simulator, draw_wrist, rng)]
 
-    def _draw_fixed(self, name: str) -> tuple[Image, DepthView]:
-        colour, view = self._cameras.colour_and_depth(self._places[name], *_FIXED_SIZE, self._moving)
-        backdrop, behind = self._backdrops[name]
-        _fill_in(colour, view.depth, backdrop, behind.depth)
-        return colour, view
-
-    def _draw_wrist(self, size: int) -> tuple[Image, DepthView]:
+    def _view_from_wrist(self, size: int) -> tuple[Image, DepthView]:
         return self._cameras.colour_and_depth(self._cameras.wrist, size, size, self._cameras.in_wrist_view())
 
 

@@ -26,7 +26,7 @@ def task_file(kitchen_task, tmp_path):
 
     def write(*steps):
         task = kitchen_task.model_copy(update={"orders": {"only": list(steps)}, "goal": []})
-        (tmp_path / "task.yaml").write_text(task.model_dump_json(exclude={"initial_states"}, exclude_none=True))
+        (tmp_path / "task.yaml").write_text(task.model_dump_json(exclude_defaults=True))
         return tmp_path / "task.yaml"
 
     return write
@@ -61,7 +61,7 @@ def test_a_dropped_object_is_found_and_picked_again(task_file):
 
 
 def test_the_wrist_camera_goes_to_look_for_what_the_others_cannot_see(stage):
-    stage.put(CHEESE, place := np.array([0.05, 0.0, 0.91]) + [0.05, -0.12, 0])
+    stage.put(CHEESE, place := np.array([-0.17, -0.45, 0.91]))
     stage.change(CHEESE, start=place + 0.03)
     stage.cameras = [camera for camera in stage.cameras if camera.on_wrist]
     sight, teacher = stage.sight(), Teacher()
