@@ -48,7 +48,9 @@ def policy_hash(policy: object) -> str | None:
 
 def own_code(options: Options) -> dict[str, Path]:
     """The packages in the working folder that the options name, and its Python files if they name any of these."""
-    modules = filter(None, map(_module_of, (options.policy, options.planner, *options.skills)))
+    sensing = options.sensing
+    senses = sensing.source, sensing.detector, sensing.pose_estimator, sensing.verifier
+    modules = filter(None, map(_module_of, (options.policy, options.planner, *options.skills, *senses)))
     tops = {module.partition(".")[0] for module in modules}
     packages = [Path(top) for top in tops if Path(top).is_dir()]
     named = packages or any(Path(f"{top}.py").is_file() for top in tops)

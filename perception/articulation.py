@@ -17,9 +17,8 @@ _WIDTHS = np.array([0.006, 0.004, 0.003, 0.003, 0.003])
 def measure(look: Look, joint: Articulation, pose: Pose, expected: float) -> tuple[float, float]:
     """The joint's position, and how far off that may be. Where the pictures allow `expected` and more, it stands."""
     surface, (low, high) = joint.link.surface, joint.limits
-    lever = (
-        1.0 if joint.slides else np.linalg.norm(np.cross(surface.points[:200] - joint.anchor, joint.axis), axis=1).max()
-    )
+    radii = np.linalg.norm(np.cross(surface.points[:200] - joint.anchor, joint.axis), axis=1)
+    lever = 1.0 if joint.slides else radii.max()
     tries, step = np.linspace(low, high, min(int((high - low) * lever / _STEP) + 2, _MOST_STEPS), retstep=True)
     scores = look.evidence(surface, pose @ joint.motions(tries), samples=500).score
     plausible = tries[scores >= scores.max() - max(_TIE, 0.15 * np.ptp(scores))]
@@ -32,9 +31,8 @@ def measure(look: Look, joint: Articulation, pose: Pose, expected: float) -> tup
     freedom[slice(3) if joint.slides else slice(3, 6), 0] = pose[:3, :3] @ joint.axis
     seen = look.sample(look.around(surface, start), 1000)
     motion = invert(start) @ register(surface, seen, start[None], freedom, joint.anchor, _WIDTHS)[0]
-    position += float(
-        np.clip(joint.axis @ (motion[:3, 3] if joint.slides else turn_between(np.eye(4), motion)), -step, step)
-    )
+    travel = motion[:3, 3] if joint.slides else turn_between(np.eye(4), motion)
+    position += float(np.clip(joint.axis @ travel, -step, step))
     error = _PRECISION / lever
     if not low + error < position < high - error:  # no camera can tell this from being at the stop
         return low if position < (low + high) / 2 else high, 0.0

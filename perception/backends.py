@@ -14,7 +14,6 @@ from perception.surfaces import Indices
 class Detection:
     points: Indices  # into `Look.points`; `Look.points_in` gives those of a mask
     kind: str | None = None  # None leaves the naming to the pose estimator
-    confidence: float = 1.0
 
 
 class Detector(Protocol):

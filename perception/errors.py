@@ -1,2 +1,5 @@
+"""The error for a camera, a calibration or a back end that cannot be used."""
+
+
 class PerceptionError(RuntimeError):
-    """A camera, its calibration or a back end cannot be used; the message names the remedy."""
+    """The message names the cause and the remedy."""

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from perception.appraisal import evidence, position_error, take
 from perception.backends import Detection
 from perception.beliefs import Belief
 from perception.boxes import box_around
-from perception.finding import evidence, position_error, take
 from perception.looks import Look
 from perception.meshes import Mesh
 from perception.models import Link, Model

@@ -41,10 +41,8 @@ class Sight:
     ) -> None:
         self._cameras, self._posture, self._workspace, self._noise = cameras, posture, workspace, depth_noise
         self._wrist = next((camera for camera in cameras if camera.on_wrist), None)
-        kinds = sorted({thing.kind for thing in things})
-        self._tracker = Tracker(
-            things, workspace.furniture, Finder(detector or Clusters(), estimator or Matcher(), kinds)
-        )
+        finder = Finder(detector or Clusters(), estimator or Matcher(), sorted({thing.kind for thing in things}))
+        self._tracker = Tracker(things, workspace.furniture, finder)
         self._look: Look | None = None  # the latest with all the cameras
         self._glimpse: Frame | None = None  # the latest from the wrist
 
@@ -126,6 +124,5 @@ def _square(frame: Frame) -> Frame:
     top, left = (np.subtract(frame.colour.shape[:2], side) // 2).tolist()
     window = slice(top, top + side), slice(left, left + side)
     lens = replace(frame.lens, cx=frame.lens.cx - left, cy=frame.lens.cy - top)
-    return replace(
-        frame, colour=frame.colour[window], depth=None if frame.depth is None else frame.depth[window], lens=lens
-    )
+    depth = None if frame.depth is None else frame.depth[window]
+    return replace(frame, colour=frame.colour[window], depth=depth, lens=lens)

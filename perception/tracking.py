@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from perception.appraisal import apart, articulated, evidence, take
 from perception.beliefs import Belief, expected
 from perception.boxes import NO_BOXES, Boxes, clearance, free_travel
-from perception.finding import Finder, apart, articulated, evidence, take
+from perception.finding import Finder
 from perception.looks import Look
 from perception.meshless import model_on_points
 from perception.models import Thing

@@ -68,12 +68,8 @@ class Yoloe:
         (result,) = self._model.predict(np.ascontiguousarray(look.frames[camera].colour[..., ::-1]), **self._options)
         if result.masks is None:
             return []
-        found = zip(result.masks.data.cpu().numpy(), result.boxes.cls.tolist(), result.boxes.conf.tolist(), strict=True)
-        return [
-            Detection(look.points_in(camera, mask > 0), kind, confidence)
-            for mask, number, confidence in found
-            if (kind := self._kinds[int(number)])
-        ]
+        masks, kinds = result.masks.data.cpu().numpy() > 0, (self._kinds[int(number)] for number in result.boxes.cls)
+        return [Detection(look.points_in(camera, mask), kind) for mask, kind in zip(masks, kinds, strict=True) if kind]
 
     def _prompt(self, kinds: Collection[str]) -> None:
         if not (missing := [kind for kind in kinds if kind not in self._kinds]):

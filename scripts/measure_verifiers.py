@@ -115,7 +115,7 @@ def report(name: str, tally: Tally) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=["benchmark"])
-    parser.add_argument("--attempts", type=int, default=50, help="for each task")
+    parser.add_argument("--attempts", type=int, default=40, help="for each task")
     parser.add_argument("--policy", default="stella")
     parser.add_argument("--perception", default="rgbd")
     parser.add_argument("--seed", type=int, default=0)
