@@ -1,10 +1,19 @@
 PYTHON ?= python3.11
 BIN := .venv/bin
 
-.PHONY: policy demo test lint setup libraries
+.PHONY: policy demo demo-piper demo-franka test lint setup libraries
 
 demo: setup
 	$(BIN)/lilo run organize-table
+
+demo-piper: TRIALS ?= 5
+demo-piper: setup
+	$(BIN)/lilo eval examples/two-boxes.yaml --robot examples/robots/virtual-piper.yaml --perception rgbd --trials $(TRIALS)
+
+# franky-sim listens on every interface, so it gets a network of its own.
+demo-franka: setup
+	unshare --map-root-user --net \
+	$(BIN)/lilo run examples/two-boxes.yaml --robot examples/robots/virtual-franka.yaml --perception rgbd --disturb drop
 
 # Rebuilds the shipped policy in checkpoints/rebuilt. After a kill, the same command goes on.
 policy: SEED ?= 0

@@ -1,5 +1,6 @@
 """One episode on a robot file's robot. However it ends once it has begun, the arm holds and a record comes back."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -51,6 +52,8 @@ def play(
 
         try:
             with ExitStack() as stack:
+                gc.freeze()  # or a full collection, over all of torch, would take several ticks
+                stack.callback(gc.unfreeze)
                 stack.callback(robot.guard.hold)
                 stack.enter_context(tape.running(lambda: False))
                 stack.enter_context(robot.watched_by(referee.on_tick))
