@@ -6,9 +6,8 @@ BIN := .venv/bin
 demo: setup
 	$(BIN)/lilo run organize-table
 
-demo-piper: TRIALS ?= 5
 demo-piper: setup
-	$(BIN)/lilo eval examples/two-boxes.yaml --robot examples/robots/virtual-piper.yaml --perception rgbd --trials $(TRIALS)
+	$(BIN)/lilo eval examples/two-boxes.yaml --robot examples/robots/virtual-piper.yaml --perception rgbd
 
 # franky-sim listens on every interface, so it gets a network of its own.
 demo-franka: setup

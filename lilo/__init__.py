@@ -8,18 +8,27 @@ from lilo.reporting import report
 from lilo.task_policy import TaskObservation, TaskPolicy
 from orchestrator.request import Planner, Refusal, Request
 from perception.scene import Scene
+from robots.interface import Arm, GripperState, Hand, Robot, RobotFault
 from skills.kinds import Skill, SkillKind
 from skills.policy import Observation, Policy
 from skills.situation import Situation
+from skills.steering import JointObservation, JointPolicy
 
 __all__ = [
+    "Arm",
     "Episode",
+    "GripperState",
+    "Hand",
     "InputError",
+    "JointObservation",
+    "JointPolicy",
     "Observation",
     "Planner",
     "Policy",
     "Refusal",
     "Request",
+    "Robot",
+    "RobotFault",
     "Scene",
     "Situation",
     "Skill",

@@ -77,4 +77,4 @@ def describe(setup: RobotFile, design: Design, mounts: Mapping[str, Mount], tabl
     cameras = [moved(_CAMERA_BODY, mount.pose) for mount in mounts.values() if mount.on_wrist]
     arm = replace(arm, hand=replace(arm.hand, palm=np.vstack([arm.hand.palm, *cameras])))
     workspace = np.transpose([setup.workspace.x, setup.workspace.y, setup.workspace.z]) + table
-    return Limits(arm, design.joints, workspace, setup.speed)
+    return Limits(arm, design.joints, workspace, table[2], setup.speed)

@@ -8,18 +8,21 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import numpy as np
 
 from perception.poses import Array, distance_between
 from robots.clock import Clock, wait
-from robots.drivers import PERIOD, RATE, ArmDriver, Device
+from robots.drivers import PERIOD, RATE, ArmDriver, Device, Reading
 from robots.interface import RobotFault
 from robots.limits import Limits
 
+Answer = TypeVar("Answer")
+
 MAX_JUMP = np.radians(25)
 STATE_AGE, PICTURE_AGE = 0.25, 0.5  # seconds after which each is stale
+_GRACE = 0.5  # seconds that a fresh one is then waited for
 _LEAD, _JOINT_LEAD = 0.04, 0.2  # metres and radians that a command may be ahead of the arm
 _STUCK = 1.0  # seconds that the arm may stay further behind than that
 _OUT_OF_RANGE = 0.1  # radians: an arm that has sagged less far past a limit is eased back
@@ -69,6 +72,12 @@ class Guard:
         times, joints = zip(*((state.time, state.joints) for state in self._history), strict=True)
         return np.array([np.interp(moment, times, angles) for angles in np.transpose(joints)])
 
+    def check_camera(self, name: str) -> None:
+        """Halt unless its newest picture is fresh."""
+        problem = f"The camera {name} has stopped sending pictures. Check its cable."
+        wait(self.clock, 0)
+        self._insist(self._cameras[name], lambda taken: self.clock.now() - taken <= PICTURE_AGE, problem)
+
     def check(self, joints: Array, opening: float = 0) -> None:
         """Halt at a target that no sane source would give."""
         if joints.shape != self.target.shape or not np.isfinite([*joints, opening]).all():
@@ -104,7 +113,6 @@ class Guard:
         if self._halted:
             raise RobotFault(self._halted)
         if not self._confirmed:
-            self.state()
             self._check_cameras()
             self._confirm()
             self._gripper.start()
@@ -126,7 +134,7 @@ class Guard:
             joints = None
             with suppress(Exception):
                 reading = self._driver.read()
-                joints = self.limits.clip(reading.values) if self._is_fresh(reading.values, reading.time) else None
+                joints = self.limits.clip(reading.values) if self._is_fresh(reading) else None
             self._target = None
             self._driver.stop(joints)
 
@@ -147,22 +155,30 @@ class Guard:
 
     def _read(self) -> State:
         wait(self.clock, 0)
-        arm, gripper = self._driver.read(), self._gripper.read()
-        for name, reading in (("arm", arm), ("gripper", gripper)):
-            if not self._is_fresh(reading.values, reading.time):
-                self.halt(f"The {name} has stopped reporting its state. Check its power and its cable.")
+        arm, gripper = self._fresh("The arm", self._driver), self._fresh("The gripper", self._gripper)
         state = State(arm.values, float(gripper.values[0]), arm.time, arm.fault or gripper.fault)
         if not self._history or state.time > self._history[-1].time + PERIOD / 4:
             self._history.append(state)
         return state
 
-    def _is_fresh(self, values: Array, time: float) -> bool:
-        return bool(np.isfinite(values).all() and self.clock.now() - time <= STATE_AGE)
+    def _fresh(self, name: str, device: Device) -> Reading:
+        problem = f"{name} has stopped reporting its state. Check its power and its cable."
+        return self._insist(device.read, self._is_fresh, problem)
+
+    def _is_fresh(self, reading: Reading) -> bool:
+        return bool(np.isfinite(reading.values).all() and self.clock.now() - reading.time <= STATE_AGE)
+
+    def _insist(self, ask: Callable[[], Answer], is_fresh: Callable[[Answer], bool], problem: str) -> Answer:
+        """A device's thread may only have been starved, as it is while MPLib plans. Nothing is sent meanwhile."""
+        for _ in range(round(_GRACE * RATE)):
+            if is_fresh(answer := ask()):
+                return answer
+            wait(self.clock, PERIOD)
+        return self.halt(problem)
 
     def _check_cameras(self) -> None:
-        for name, taken in self._cameras.items():
-            if taken() < self.clock.now() - PICTURE_AGE:
-                self.halt(f"The camera {name} has stopped sending pictures. Check its cable.")
+        for name in self._cameras:
+            self.check_camera(name)
 
     def _wait_for_arm(self) -> None:
         """Until the next tick at which the arm is well, and close behind its target."""
@@ -170,10 +186,10 @@ class Guard:
         for _ in range(round(_STUCK * RATE)):
             self._due = max(self._due + PERIOD, self.clock.now())  # a late tick is not made up for
             self.clock.wait_until(self._due)
+            self._check_cameras()
             state, target = self._read(), self.target
             if state.fault:
                 self.halt(state.fault)
-            self._check_cameras()
             lead = distance_between(limits.pose(state.joints), limits.pose(target))
             if lead <= _LEAD and abs(target - state.joints).max() <= _JOINT_LEAD:
                 return
@@ -184,5 +200,4 @@ class Guard:
         joints = limits.clip(joints)
         while (seconds := limits.seconds(last, joints)) > PERIOD:
             joints = last + (joints - last) * 0.999 * PERIOD / seconds
-        # A hand that starts outside the workspace may come in.
-        return joints if (limits.overhang(limits.pose(joints)) <= limits.overhang(limits.pose(last))).all() else last
+        return joints if (limits.trespass(joints) <= limits.trespass(last)).all() else last  # it may always back out

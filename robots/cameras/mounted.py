@@ -12,7 +12,7 @@ from perception.cameras import Depth, Frame, Lens
 from perception.poses import Array, Pose
 from perception.scene import Image
 from robots.polling import Polled
-from robots.safety import PICTURE_AGE, Guard
+from robots.safety import Guard
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,8 @@ def matrix(lens: Lens) -> Array:
 
 
 def fresh_shot(name: str, feed: Feed, guard: Guard) -> Shot:
-    guard.state()
-    now, shot = guard.clock.now(), feed.newest()
-    if now - shot.time > PICTURE_AGE:
-        guard.halt(f"The camera {name} has stopped sending pictures. Check its cable.")
-    return shot
+    guard.check_camera(name)
+    return feed.newest()
 
 
 class MountedCamera:

@@ -106,6 +106,7 @@ class FrankaHand:
         with _connecting(franky, f"The Franka Hand at {address}"):
             self._hand = franky.Gripper(address)
         self._clock, self._force = clock, _NEWTONS * force
+        self._errors = franky.CommandException, franky.NetworkException
         self._stroke: Any = None
         self._goal = np.inf
         self._readings = Polled("the Franka Hand", self._measure)
@@ -120,6 +121,11 @@ class FrankaHand:
         goal = float(target[0])
         if abs(goal - self._goal) < 0.005 or (self._stroke and not self._stroke.wait(0)):
             return
+        try:
+            if self._stroke:
+                self._stroke.get()  # raises what the last stroke met
+        except self._errors as error:
+            raise RobotFault(f"The Franka Hand stopped ({_one_line(error)}). Home it in Desk.") from None
         if goal < self.read().values[0]:
             self._stroke = self._hand.grasp_async(goal, _FINGER_SPEED, self._force, HAND.max_opening, HAND.max_opening)
         else:

@@ -19,7 +19,7 @@ PER_RADIAN, PER_METRE = 180_000 / np.pi, 1e6  # the wire's units
 CAN_CONTROL, TEACHING, JOINT_MOTION, ENABLE = 1, 2, 1, 1
 _PATIENCE = 5.0  # seconds
 _SUPPORT = "Support the arm, since it will go limp, and switch it off and on."
-_BRAKED = 6  # as it is until it is enabled
+_PASSING = 4, 6  # statuses that starting ends: an earlier program's bad target, and brakes that are on
 _STATUSES = {
     1: f"is in its emergency stop. {_SUPPORT}",
     4: "refused a target outside its own limits. Compare those with docs/piper.md.",
@@ -73,33 +73,37 @@ class Piper:
     def start(self) -> None:
         if fault := self.read().fault:
             raise RobotFault(fault)
+        present = self.read().values.clip(*piper(self.firmware).joints.T)
+        self._aim(present)  # the firmware remembers an earlier program's target, and would go to it
         self._await(self._sdk.EnablePiper, "does not enable its motors. Check its power supply.")
-        present = self.read().values
         self._await(lambda: self._take_control(present), f"does not take commands from the bus. {_SUPPORT}")
         self._started = True
 
     def move(self, target: Array) -> None:
         self._sdk.MotionCtrl_2(CAN_CONTROL, JOINT_MOTION, self._percent, 0)
-        self._sdk.JointCtrl(*(round(float(angle) * PER_RADIAN) for angle in target))
+        self._aim(target)
 
     def stop(self, joints: Array | None) -> None:
         """With no news of the arm, its last target is the best that there is."""
         if joints is not None:
             self.move(joints)
 
+    def _aim(self, target: Array) -> None:
+        self._sdk.JointCtrl(*(round(float(angle) * PER_RADIAN) for angle in target))
+
     def _take_control(self, present: Array) -> bool:
-        """The firmware remembers an earlier program's target, so the present one goes out before the mode does."""
-        present = present.clip(*piper(self.firmware).joints.T)
-        self._sdk.JointCtrl(*(round(float(angle) * PER_RADIAN) for angle in present))
         self.move(present)
-        return bool(self._sdk.GetArmStatus().arm_status.ctrl_mode == CAN_CONTROL)
+        status = self._sdk.GetArmStatus().arm_status
+        return bool(status.ctrl_mode == CAN_CONTROL and int(status.arm_status) not in _PASSING)
 
     def _fault(self, status: Any) -> str | None:
-        if (code := int(status.arm_status)) in _STATUSES:
+        if (code := int(status.arm_status)) in _PASSING and not self._started:
+            code = 0
+        if code in _STATUSES:
             return f"The Piper {_STATUSES[code]}"
         if status.ctrl_mode == TEACHING:
             return f"The Piper is in its teaching mode. {_SUPPORT}"
-        if code and (self._started or code != _BRAKED):
+        if code:
             return f"The Piper reports fault {code:#04x}. {_SUPPORT}"
         if self._started and not (status.ctrl_mode == CAN_CONTROL and all(self._sdk.GetArmEnableStatus())):
             return f"The Piper has stopped taking commands. {_SUPPORT}"

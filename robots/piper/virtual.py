@@ -74,6 +74,7 @@ class VirtualPiper:
             self.status = self.status or OFF_LIMITS * bool((self._target[pair] != target).any())
         elif name == MODE:
             self._mode, self._percent = data[0], data[2]
+            self.status = FINE if self.status == OFF_LIMITS else self.status
         elif name == GRIP:
             opening, effort, code = struct.unpack(">iHBx", data)
             self._opening, self._force = opening / PER_METRE, _NEWTONS * effort * (code & 1)

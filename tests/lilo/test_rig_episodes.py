@@ -5,6 +5,8 @@ import signal
 import threading
 import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import can
@@ -24,9 +26,11 @@ from lilo.orders import one_order
 from lilo.policies import load_policy
 from lilo.records import Trial
 from lilo.remote import RemotePolicy
+from lilo.retrieval import PoolGuide
 from lilo.rig_scene import open_scene
 from lilo.rig_stages import RigStages
 from lilo.takes import Taker
+from lilo.teaching import teach_recorded
 from orchestrator.events import Stage, StageStarted
 from perception.poses import distance_between
 from robots.clock import wait
@@ -35,9 +39,12 @@ from robots.piper.driver import PER_METRE, PER_RADIAN
 from robots.piper.leader import Leader
 from robots.piper.virtual import COLLIDED, VirtualPiper
 from stella import wire
-from stella.annotation import annotate
+from stella.annotation import annotate, grow_pool
 from stella.lessons import write_lessons
+from stella.pool import Pool
+from stella.recipe import load_recipe
 from stella.sources import read_recordings
+from stella.training import train
 
 pytestmark = pytest.mark.filterwarnings("ignore:The 'bustype' argument")
 ORACLE = {"perception": "oracle", "seed": 1}
@@ -132,8 +139,10 @@ def test_a_fault_ends_with_the_arm_holding_its_pose_and_its_grip_and_the_episode
     assert len(folder.trajectory(episode).actions) == episode.control_steps > 60
 
 
-def test_a_task_is_done_after_a_drop_and_filmed(task, robot_file, tmp_path):
-    episode = lilo.run(task, robot=robot_file(), disturb="drop", out=(out := tmp_path / "run"), **ORACLE)
+def test_a_task_is_done_from_cameras_alone_after_a_drop_and_filmed(task, robot_file, tmp_path):
+    episode = lilo.run(
+        task, robot=robot_file(), disturb="drop", out=(out := tmp_path / "run"), perception="rgbd", seed=1
+    )
     assert episode.strict_success and episode.success
     assert next(attempt.cause for attempt in episode.attempts if attempt.backtracked) == "dropped"
     assert max(episode.approach_errors) < 0.002
@@ -167,11 +176,12 @@ def test_an_evaluation_asks_for_each_reset_and_verdict_stops_at_a_fault_and_resu
 
 
 @contextmanager
-def at_first_approach(task, robot, policy):
+def at_first_approach(task, robot, policy, guide=None):
     name, found = find_task(task)
     trial = Trial(name, found, *one_order(name, found, None, 1), options=Options(robot=robot, **ORACLE))
     with open_scene(trial, "") as (opened, perception):
-        stages = RigStages(opened, perception, *load_policy(policy), trial)
+        usual, policy = load_policy(policy)
+        stages = RigStages(opened, perception, guide or usual, policy, trial)
         stages.survey()
         stages.reach(trial.skills[0])
         yield opened, perception, stages, trial.skills[0]
@@ -223,7 +233,9 @@ def test_pi05_is_sent_droids_keys_and_its_velocities_run_at_15_hz(task, robot_fi
 
 
 @pytest.mark.parametrize("actions", ["pose", "joint"])
-def test_a_pick_shown_with_a_leader_becomes_a_take_that_annotates(task, robot_file, tmp_path, actions):
+def test_a_pick_shown_with_a_leader_becomes_a_take_to_teach_or_train_with(
+    task, robot_file, tmp_path, monkeypatch, actions
+):
     commands = []
     with (
         at_first_approach(task, robot_file(), "stella") as (opened, _, stages, skill),
@@ -258,10 +270,41 @@ def test_a_pick_shown_with_a_leader_becomes_a_take_that_annotates(task, robot_fi
     if actions == "joint":
         assert (take.fps, take.views, take.states.shape[1]) == (30, ["scene", "wrist"], 20)
         assert take.actions[:-1, :6] == pytest.approx(take.states[1:, 14:])
+        changes = {"model.actions": "joint", "model.chunk": 16, "normalisation": "quantiles", "steps": 2, "groups": 1}
+        list(grow_pool(tmp_path / "pool", [take, replace(take, states=take.states + 1e-4)]))
+        list(train([tmp_path / "pool"], tmp_path / "model", load_recipe("small", changes)))
+        with at_first_approach(task, robot_file(), str(tmp_path / "model")) as (opened, _, stages, skill):
+            start, sent = opened.robot.joints(), []
+            with (
+                opened.robot.watched_by(lambda command: sent.append(command) or 1 / (len(sent) < 20)),
+                pytest.raises(ZeroDivisionError),
+            ):
+                stages.interact(skill)
+        low, high = np.percentile(take.actions[:, :6] - take.states[0, 14:], [0, 100], axis=0)
+        assert ((low - 0.01 < sent[-1][:6] - start) & (sent[-1][:6] - start < high + 0.01)).all()
+        assert abs(sent[-1][:6] - start).max() > 0.01
     else:
         assert (take.fps, take.views, take.states.shape[1]) == (20, ["wrist"], 14)
         travel = take.states[-1, :3] - take.states[0, :3]
         assert 0.25 * 0.05 * take.actions[:, :3].sum(axis=0) == pytest.approx(travel, abs=0.01)
+        monkeypatch.chdir(tmp_path)
+        taught = teach_recorded(task, ["pick butter_1"], Path("take.safetensors"), (0, 0, 0, 0), Options())
+        with at_first_approach(task, robot_file(), "stella", PoolGuide(Pool([taught]))) as (opened, _, stages, skill):
+            stages.interact(skill)
+            stages.verify(skill)
+
+
+def test_record_asks_first_saves_a_take_and_never_overwrites_one(task, robot_file, tmp_path, monkeypatch):
+    keys, answers = iter([None] * 8 + [""]), ["yes", ""]
+    monkeypatch.setattr(guiding, "Leader", lambda channel: Leader(channel, "virtual"))
+    monkeypatch.setattr(guiding, "_typed", lambda: next(keys))
+    monkeypatch.setattr("builtins.input", lambda: answers.pop(0))
+    options = Options(robot=robot_file(leader="leader", ask=True), perception="rgbd")
+    arguments = task, "pick butter_1", tmp_path / "take.safetensors", "pose", 32, options
+    guiding.record(*arguments)
+    assert (answers, next(read_recordings(arguments[2])).images(0).shape) == ([], (1, 32, 32, 3))
+    with pytest.raises(ValueError, match="already exists"):
+        guiding.record(*arguments)
 
 
 def test_guiding_by_hand_sends_nothing_to_the_arm(robot_file):

@@ -14,7 +14,7 @@ from robots.cameras.mounted import LiveFeed, Mount, MountedCamera, Shot, matrix
 from robots.cameras.realsense import RealSense
 from robots.cameras.usb import UsbCamera
 from robots.cameras.zed import Zed
-from robots.clock import WallClock
+from robots.clock import WallClock, wait
 from robots.interface import RobotFault, SetupError
 
 CLOCK, LONG_AGO = WallClock(), 1.7e9
@@ -171,8 +171,8 @@ def test_a_wrist_picture_has_the_pose_of_when_it_was_taken_and_goes_stale(robot_
         camera = MountedCamera("wrist", Still(shot), rig.mounts["wrist"], robot.guard)
         assert distance_between(camera.capture().world_from_camera, then) < 1e-4
         assert distance_between(rig.cameras()[-1].capture().world_from_camera, then) > 0.03
-        robot.rest()
-        robot.work_fingers(0.07)
+        rig.feeds["wrist"].unplug()
+        wait(robot.guard.clock, 0.6)
         with pytest.raises(RobotFault, match="wrist has stopped sending"):
             camera.capture()
 
@@ -183,5 +183,5 @@ def test_a_lens_that_distorts_is_straightened(robot_file):
     picture[tuple(bent.ravel().round().astype(int)[::-1])] = 255
     with open_rig(robot_file(), "") as rig:
         feed, mount = Still(Shot(picture, None, None, rig.robot.now())), Mount(np.eye(4), False, lens, distortion)
-        frame = MountedCamera("front", feed, mount, rig.robot.guard).capture()
+        frame = MountedCamera("left", feed, mount, rig.robot.guard).capture()
     assert np.unravel_index(frame.colour[..., 0].argmax(), (240, 320)) == pytest.approx((200, 280), abs=1)

@@ -72,10 +72,12 @@ def test_commands_go_out_in_the_wires_units_at_30_hz(rig):
 
 
 def test_a_target_that_another_program_left_is_not_run_on_starting(rig):
-    sdk_for(CHANNEL).JointCtrl(90_000, 60_000, -60_000, 0, 0, 0)
+    sdk_for(CHANNEL).MotionCtrl_2(1, 1, 100, 0)
+    sdk_for(CHANNEL).JointCtrl(90_000, 60_000, -60_000, 999_000, 0, 0)
+    wait(rig.robot.guard.clock, 0.1)
     rig.robot.guard.start()
-    wait(rig.robot.guard.clock, 0.5)
-    assert abs(rig.robot.joints()).max() < 0.05
+    assert abs(rig.robot.joints()[[0, 1, 3]]).max() < 0.03
+    rig.robot.rest()
 
 
 @pytest.mark.parametrize("code", [1, 2])

@@ -108,6 +108,34 @@ def test_a_path_that_leaves_the_workspace_stops_at_its_face(rig):
     assert_within_limits(rig, False)
 
 
+@pytest.mark.parametrize(
+    ("height", "start", "end", "part"),
+    [
+        (0.2, [0, 2.0, -1.0, 0, 1.0, 0], [0, 2.4, -0.6, 0, 1.0, 0], 6),
+        (0, [0, 2.6, -2.5, 0, -1, 0], [0, 3.1, -2.5, 0, -1, 0], 7),
+    ],
+)
+def test_by_default_the_hand_stops_at_the_stand_and_the_links_at_the_table(robot_file, height, start, end, part):
+    with open_rig(robot_file(base={"x": 0, "y": 0, "height": height}), "") as rig:
+        limits = rig.robot.guard.limits
+        start_at(rig, start)
+        rig.robot.follow(np.array([end]))
+        assert not any(limits.trespass(joints).max() > 2e-5 for joints in sent(rig)[0])
+        beyond = rig.robot.guard.target + 0.1 * np.subtract(end, start)
+        assert np.flatnonzero(limits.trespass(beyond)).tolist() == [part]
+        assert not rig.rehearsal.world.touched.any()
+
+
+def test_a_short_silence_is_waited_out_with_nothing_sent(rig, monkeypatch):
+    clock, arm, times = rig.robot.guard.clock, rig.rehearsal.arm, []
+    report, back = arm.report, clock.now() + 0.5
+    monkeypatch.setattr(arm, "report", lambda now: report(now) if now > back else None)
+    wait(clock, 0.3)
+    with rig.robot.watched_by(lambda _: times.append(clock.now())):
+        rig.robot.rest()
+    assert min(times) > back
+
+
 def test_a_jump_of_over_25_degrees_halts_the_arm_for_good(rig):
     home = rig.robot.arm.home
     rig.robot.step_joints(home + np.radians([0, 0, 0, 0, 0, 24]), 0, 1 / 30)
