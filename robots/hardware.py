@@ -19,6 +19,7 @@ COVERED = 0.25  # the share of an action's offset that LIBERO's Panda covers in 
 _PANDA_OPENING = 0.08
 _FREQUENCY = np.sqrt(150)  # of the critically damped spring with which LIBERO's controller pulls the gripper
 _DECAY = np.exp(-_FREQUENCY * STEP)
+_SAG = 0.001, 0.04  # radians: an arm that rests this far from its target sags, and is aimed higher by as much
 _INSIDE = 0.001  # metres kept from the workspace's faces
 _STILL, _STILL_TICKS, _REST_TICKS = 2e-4, 3, 3 * RATE  # radians a tick; for how long; and the longest wait
 _FINGER_TICKS, _FINGER_PAUSE, _FINGER_DELAY = 4 * RATE, 8, 36  # the longest stroke, its end, and its latest start
@@ -95,13 +96,9 @@ class Hardware:
         self._glide(self._limits.clip(np.array(smoothed)), opening, seconds)
 
     def follow(self, path: Array, watch: Callable[[], None] = lambda: None) -> None:
-        samples, self._ahead = trajectory(np.vstack([self.guard.target, path]), self._limits), None
         self.goal = self._limits.pose(path[-1])
-        for joints in samples:
-            if not self._command(joints):
-                break
-            watch()
-        self.rest()
+        if self._run(path, watch) and _SAG[0] < abs(self._sag).max() < _SAG[1]:
+            self._run(path[-1:] - self._sag, watch)
 
     def rest(self) -> None:
         goal, still, before = self._end, 0, self.joints()
@@ -146,6 +143,17 @@ class Hardware:
     @property
     def _commanded(self) -> float:
         return self.guard.state().opening if self.guard.opening is None else self.guard.opening
+
+    def _run(self, path: Array, watch: Callable[[], None]) -> bool:
+        """Returns whether the limits let it get to the end."""
+        path = self._limits.clip(np.vstack([self.guard.target, path]))  # a folded arm may rest just out of range
+        samples, self._ahead = self._limits.clip(trajectory(path, self._limits)), None
+        for joints in samples:
+            if not (whole := self._command(joints)):
+                break
+            watch()
+        self.rest()
+        return whole
 
     def _glide(self, end: Array, opening: float | None, seconds: float) -> None:
         """Send the ticks that fall on the way to `end`. Actions and ticks need not come at the same rate."""

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from lilo.rehearsal import CHANNEL, Props
 from lilo.rig import open_rig
+from perception.poses import distance_between
 from robots.clock import wait
 from robots.interface import RobotFault, SetupError
 from robots.kinematics import link_poses
@@ -69,6 +70,17 @@ def test_commands_go_out_in_the_wires_units_at_30_hz(rig):
     )
     assert struct.unpack(">iHBB", frames[0x159]) == (12300, 1500, 1, 0)
     assert rig.robot.gripper().opening == pytest.approx(0.0123, abs=2e-4)
+
+
+def test_an_arm_that_sags_still_ends_its_path_within_2_mm(rig, monkeypatch):
+    robot, aim = rig.robot, rig.rehearsal.world.aim
+    monkeypatch.setattr(rig.rehearsal.world, "aim", lambda joints: aim(joints + np.array([0, 0.02, 0.02, 0, 0, 0])))
+    robot.rest()
+    assert robot.joints()[2] > 0  # out of its range, which must not stop a path that starts there
+    robot.follow(np.array([robot.joints(), robot.arm.home]))
+    assert distance_between(robot.guard.limits.pose(robot.guard.target), robot.goal) > 0.008
+    assert distance_between(robot.gripper().pose, robot.goal) < 0.002
+    assert distance_between(robot.heading().pose, robot.goal) < 0.002
 
 
 def test_a_target_that_another_program_left_is_not_run_on_starting(rig):
