@@ -13,6 +13,7 @@ SQUARE = 0.035  # metres, so that it fits on A4 or Letter paper
 _SQUARES, _MARKER = (7, 5), 0.75
 _PIXELS, _BORDER = 160, 40  # along a square, and around the board, when it is drawn
 _FEWEST_CORNERS = 8
+_LEAST_SIDE = 480  # a smaller picture is enlarged, or its markers are not read
 _REFINING = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 40, 0.001)
 
 
@@ -36,11 +37,14 @@ class Board:
 
     def find(self, picture: Image) -> Sighting | None:
         pattern, grey = self._pattern(), cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+        zoom = -(-_LEAST_SIDE // min(grey.shape))
+        grey = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         pixels, numbers, _, _ = cv2.aruco.CharucoDetector(pattern).detectBoard(grey)
         if numbers is None or len(numbers) < _FEWEST_CORNERS or pattern.checkCharucoCornersCollinear(numbers):
             return None
         # The detector's own corners lie half a pixel from where OpenCV's camera model has them.
-        pixels = cv2.cornerSubPix(grey, pixels - np.float32(0.5), (2, 2), (-1, -1), _REFINING)
+        pixels = cv2.cornerSubPix(grey, pixels - np.float32(0.5), (2 * zoom, 2 * zoom), (-1, -1), _REFINING)
+        pixels = (pixels + 0.5) / zoom - 0.5
         return Sighting(pattern.getChessboardCorners()[numbers.ravel()].astype(float), pixels[:, 0].astype(float))
 
     def _pattern(self) -> Any:

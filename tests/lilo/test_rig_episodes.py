@@ -46,7 +46,6 @@ from stella.recipe import load_recipe
 from stella.sources import read_recordings
 from stella.training import train
 
-pytestmark = pytest.mark.filterwarnings("ignore:The 'bustype' argument")
 ORACLE = {"perception": "oracle", "seed": 1}
 
 
