@@ -11,16 +11,23 @@ from perception.backends import Detection, Detector, PoseEstimator
 from perception.clusters import Clusters
 from perception.looks import Look
 from perception.scene import Perception, Scene
+from robots.interface import Arm, GripperState, Hand, Robot, RobotFault
 from skills.kinds import Skill, SkillKind
 from skills.policy import Observation, Policy
 from skills.situation import Situation
+from skills.steering import JointObservation, JointPolicy
 
 __all__ = [
+    "Arm",
     "Clusters",
     "Detection",
     "Detector",
     "Episode",
+    "GripperState",
+    "Hand",
     "InputError",
+    "JointObservation",
+    "JointPolicy",
     "Look",
     "Observation",
     "Perception",
@@ -29,6 +36,8 @@ __all__ = [
     "PoseEstimator",
     "Refusal",
     "Request",
+    "Robot",
+    "RobotFault",
     "Scene",
     "Situation",
     "Skill",

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from lilo.rehearsal import CHANNEL, Props
 from lilo.rig import open_rig
+from perception.poses import distance_between
 from robots.clock import wait
 from robots.interface import RobotFault, SetupError
 from robots.kinematics import link_poses
@@ -71,11 +72,24 @@ def test_commands_go_out_in_the_wires_units_at_30_hz(rig):
     assert rig.robot.gripper().opening == pytest.approx(0.0123, abs=2e-4)
 
 
+def test_an_arm_that_sags_still_ends_its_path_within_2_mm(rig, monkeypatch):
+    robot, aim = rig.robot, rig.rehearsal.world.aim
+    monkeypatch.setattr(rig.rehearsal.world, "aim", lambda joints: aim(joints + np.array([0, 0.02, 0.02, 0, 0, 0])))
+    robot.rest()
+    assert robot.joints()[2] > 0  # out of its range, which must not stop a path that starts there
+    robot.follow(np.array([robot.joints(), robot.arm.home]))
+    assert distance_between(robot.guard.limits.pose(robot.guard.target), robot.goal) > 0.008
+    assert distance_between(robot.gripper().pose, robot.goal) < 0.002
+    assert distance_between(robot.heading().pose, robot.goal) < 0.002
+
+
 def test_a_target_that_another_program_left_is_not_run_on_starting(rig):
-    sdk_for(CHANNEL).JointCtrl(90_000, 60_000, -60_000, 0, 0, 0)
+    sdk_for(CHANNEL).MotionCtrl_2(1, 1, 100, 0)
+    sdk_for(CHANNEL).JointCtrl(90_000, 60_000, -60_000, 999_000, 0, 0)
+    wait(rig.robot.guard.clock, 0.1)
     rig.robot.guard.start()
-    wait(rig.robot.guard.clock, 0.5)
-    assert abs(rig.robot.joints()).max() < 0.05
+    assert abs(rig.robot.joints()[[0, 1, 3]]).max() < 0.03
+    rig.robot.rest()
 
 
 @pytest.mark.parametrize("code", [1, 2])
