@@ -7,7 +7,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer import Argument, Option
 
-from lilo import commands, seeing, stella_commands
+from lilo import commands, robot_commands, seeing, stella_commands
 from lilo.commands import PolicyOption, RayOption, SeedOption, WorkersOption
 from lilo.display import console, progress_bar, table
 from lilo.errors import InputError, choose, unknown
@@ -16,7 +16,7 @@ from lilo.options import Options
 from lilo.orders import one_order
 from lilo.provenance import OWN_POOL
 from perception.errors import PerceptionError
-from robots.interface import SetupError, Unstable
+from robots.interface import RobotFault, SetupError, Unstable
 from skills.policy import PolicyError
 from stella.errors import StellaError
 
@@ -24,6 +24,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, help="Lo
 app.add_typer(commands.app)
 app.add_typer(seeing.app)
 app.add_typer(stella_commands.app)
+app.add_typer(robot_commands.app)
 
 
 @app.command("tasks")
@@ -101,10 +102,15 @@ def bench(
     policy: PolicyOption = "stella",
     seed: SeedOption = 0,
     model: stella_commands.ShapeOption = None,
+    robot: Annotated[str | None, Option(help="Time this robot file's 30 Hz loop instead.")] = None,
+    perception: Annotated[str, Option(help="For --robot.")] = "rgbd",
 ) -> None:
     """Time a step, a reset and a whole episode, side by side with stock LIBERO."""
     if model:
         stella_commands.bench_model(model)
+        return
+    if robot:
+        robot_commands.bench_loop(tasks, Options(policy=policy, robot=robot, perception=perception, seed=seed))
         return
     from lilo.policies import check_policy
 
@@ -143,7 +149,7 @@ def main() -> None:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="lilo", standalone_mode=False))
     except typer.TyperException as error:
         _fail(_usage_message(error))
-    except (InputError, SetupError, Unstable, PolicyError, PerceptionError, StellaError) as error:
+    except (InputError, SetupError, RobotFault, Unstable, PolicyError, PerceptionError, StellaError) as error:
         _fail(str(error))
     except OSError as error:
         unusable = f"Cannot use {error.filename} ({error.strerror}). Check the path and its permissions."
