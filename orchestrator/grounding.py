@@ -20,9 +20,13 @@ _OR_GUESS = "or allow a guess with --implied."
 def check_quotes(quotes: Iterable[str], request: Request) -> None:
     """Each quote is the instruction's words for a thing. One that is not from the instruction says nothing about it."""
     layout, said = request.state.layout, _words(request.instruction)
-    known = [_nouns(name, words, layout) for name, part in layout.parts.items() for words in part.wordings.values()]
+    labels = [(name, words) for name, part in layout.parts.items() for words in part.wordings.values()]
+    nouns = set().union(*(_nouns(*label, layout) for label in labels))
+    spoken = [_words(words).keys() for name, words in labels if _nouns(name, words, layout) & said.keys()]
     for quote in quotes:
-        if (words := _words(quote)) and words.keys() <= said.keys() and set().union(*known).isdisjoint(words):
+        words = _words(quote).keys()
+        fragment = any(words <= label for label in spoken)  # "black", of the "black bowl" that was asked for
+        if words and words <= said.keys() and nouns.isdisjoint(words) and not fragment:
             raise Refusal(f"Nothing in the scene is called {quote[:100]!r}. Name what is there, {_OR_GUESS}")
 
 

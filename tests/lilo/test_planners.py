@@ -85,10 +85,16 @@ def test_a_bad_answer_goes_back_to_the_model_with_its_reason(scene, answering, c
     assert reason in second.removeprefix(first)
 
 
+def test_a_quote_of_half_a_name_is_not_an_unknown_thing(scene, answering):
+    step, words = in_basket("alphabet_soup_1"), "put the alphabet soup in the basket"
+    assert lilo.plan(scene, instruction=words, **answering([step], things=["alphabet", "soup"]))[-1] == step
+
+
 @pytest.mark.parametrize(
     ("instruction", "things", "answers", "message"),
     [
         ("put the banana in the basket", ["banana"], [[in_basket("butter_1")]], "Nothing in the scene is called"),
+        ("put the black ball in the basket", ["black"], [[in_basket("butter_1")]], "Nothing in the scene is called"),
         ("put the banana in the basket", [], [[in_basket("butter_1")]] * 2, "does not mention butter_1"),
         ("put the bowl in the basket", [], [[in_basket("akita_black_bowl_1")]], "could mean akita_black_bowl_1 .* or"),
         ("sing", [], [[]], "found no way"),
