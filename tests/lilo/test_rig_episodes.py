@@ -27,7 +27,7 @@ from lilo.policies import load_policy
 from lilo.records import Trial
 from lilo.remote import RemotePolicy
 from lilo.retrieval import PoolGuide
-from lilo.rig_scene import open_scene
+from lilo.rig_scene import _OnFullLooks, open_scene
 from lilo.rig_stages import RigStages
 from lilo.takes import Taker
 from lilo.teaching import teach_recorded
@@ -149,6 +149,12 @@ def test_a_task_is_done_from_cameras_alone_after_a_drop_and_filmed(task, robot_f
     assert lilo.report(out).exists()
     with pytest.raises(InputError, match="LIBERO cannot replay it"):
         export_hdf5(out, tmp_path / "run.hdf5")
+
+
+def test_a_lost_object_is_not_searched_for_in_a_glimpse_from_the_wrist():
+    detector = _OnFullLooks(SimpleNamespace(detect=lambda look, kinds: ["something"]))
+    looks = (SimpleNamespace(frames=dict.fromkeys(names)) for names in (["wrist"], ["front", "wrist"]))
+    assert [detector.detect(look, []) for look in looks] == [[], ["something"]]
 
 
 def test_an_evaluation_asks_for_each_reset_and_verdict_stops_at_a_fault_and_resumes(
