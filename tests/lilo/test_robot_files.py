@@ -104,6 +104,11 @@ def test_a_robot_that_is_wired_wrongly_does_not_conform(kitchen, wiring, check):
     assert any(check in each for each in failures(Miswired()))
 
 
+def test_a_robot_of_ones_own_is_told_what_it_lacks():
+    with pytest.raises(InputError, match="has no `arm`"), open_robot("argparse:Namespace"):
+        pass
+
+
 def test_the_doctor_finds_the_installation_well_and_names_missing_meshes(monkeypatch, tmp_path):
     monkeypatch.setenv("LILO_ASSETS", str(tmp_path))
     (problem,) = (finding for finding in doctor.check_installation() if not finding.well)

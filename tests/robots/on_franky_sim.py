@@ -2,12 +2,14 @@
 
 import signal
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from lilo.conformance import conform
 from lilo.devices import connect_arm, connect_gripper, describe
+from lilo.guiding import guide
 from lilo.mounts import ORIGIN
 from lilo.rehearsal import Props, rehearse
 from lilo.robot_file import read_robot
@@ -16,6 +18,8 @@ from robots.franka.driver import Franka, FrankaHand
 from robots.hardware import Hardware
 from robots.interface import RobotFault, SetupError
 from robots.safety import Guard
+from skills.steering import steer
+from skills.ways import Way
 
 DOWN = np.array([0, 0, -0.5, 0, 0, 0, 1])
 
@@ -72,6 +76,23 @@ def test_wild_actions_keep_frankys_1_khz_commands_within_the_limits(robot):
     speeds = abs(joints[5:] - joints[:-5]).max(axis=1) / (times[5:] - times[:-5])
     assert 0.3 < speeds.max() < 1.25 * 1.1
     assert (joints == robot.guard.limits.clip(joints)).all()
+
+
+def test_droids_velocities_move_the_joints_and_its_closure_the_gripper(robot):
+    def act(seen):
+        return np.tile([0.1 * (seen.step == 0), 0, 0, 0, 0, 0, -0.1 * (seen.step == 0), 0.4], (15, 1))
+
+    start, policy = robot.joints(), SimpleNamespace(space="droid", image_size=0, act=act)
+    steer(robot, None, None, policy, "wave", Way(np.eye(4), None, None), (), succeeded=lambda: True)
+    assert np.sign((robot.joints() - start).round(2)).tolist() == [1, 0, 0, 0, 0, 0, -1]
+    assert robot.gripper().opening > 0.08
+
+
+def test_while_it_is_guided_a_key_works_the_gripper_and_the_arm_is_left_alone(robot, setup):
+    keys = iter(["g", *[None] * 25, ""])
+    list(guide(SimpleNamespace(robot=robot, setup=setup), lambda: next(keys), note=lambda: None))
+    assert robot.gripper().opening < 0.01
+    assert not robot.guard._driver._robot.is_in_control
 
 
 def test_an_action_that_is_not_finite_stops_it_holding(robot, rehearsal):

@@ -1,16 +1,18 @@
 import sys
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import cv2
 import numpy as np
 import pyrealsense2 as rs
 import pytest
 
+from lilo.devices import connect_camera
 from lilo.rig import open_rig
+from lilo.robot_file import Camera
 from perception.cameras import Lens
 from perception.poses import distance_between
-from robots.cameras.mounted import LiveFeed, Mount, MountedCamera, Shot, matrix
+from robots.cameras.mounted import Mount, MountedCamera, Shot, matrix
 from robots.cameras.realsense import RealSense
 from robots.cameras.usb import UsbCamera
 from robots.cameras.zed import Zed
@@ -69,9 +71,11 @@ def test_a_zed_gives_rgb_and_metres_from_its_own_process_until_it_is_lost(zed_sd
         assert (shot.depth.shape, shot.depth[0, :4].tolist()) == ((36, 64), [0, 0, 0, 0.75])
         assert shot.lens == Lens(32, 32, 32, 18)
         assert started - 100.1 < shot.time < CLOCK.now() - 99.9
-        with closing(LiveFeed("front", zed.grab)) as feed, pytest.raises(RobotFault, match=r"front .CAMERA REBOOTING"):
-            feed._thread.join()
-            feed.taken()
+    camera = Camera(kind="zed", device="123", python=sys.executable, size=(64, 36))
+    with ExitStack() as stack, pytest.raises(RobotFault, match=r"front .CAMERA REBOOTING"):
+        feed = connect_camera("front", camera, CLOCK, stack)
+        feed._thread.join()
+        feed.taken()
 
 
 def test_a_zed_that_is_not_there_is_named(zed_sdk):

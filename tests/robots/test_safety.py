@@ -5,22 +5,30 @@ from contextlib import nullcontext
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from lilo.devices import describe
 from lilo.errors import InputError
+from lilo.mounts import ORIGIN, read_mounts
+from lilo.rehearsal import Props
 from lilo.rig import open_rig
+from lilo.robot_file import read_robot
 from perception.boxes import corners, moved
 from robots.clock import wait
 from robots.interface import RobotFault
+from robots.piper.model import piper
 from robots.timing import trajectory
 
 RANGES = np.degrees([[-2.6179, 0, -2.967, -1.745, -1.22, -2.09439], [2.6179, 3.14, 0, 1.745, 1.22, 2.09439]])
 BOX = {"x": [-0.3, 0.0], "y": [-0.15, 0.15], "z": [0.28, 0.6]}  # a few centimetres around the hand at home
+NEAR_LIMIT = np.array([0, 1.2, -0.8, 0, 1.19, 0.3])
 WILD = st.one_of(st.floats(-1, 1), st.floats(-3, 3), st.sampled_from([-1e300, 1e300, -1, 1]))
 BROKEN = st.sampled_from([0, 0, 0, np.nan, np.inf])
-quickly = settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+quickly = settings(
+    max_examples=15, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
 
 
 def sent(rig):
@@ -43,6 +51,15 @@ def start_at(rig, joints):
     rig.rehearsal.arm.heard.clear()
 
 
+def hemmed_in(robot_file):
+    """With every face of its workspace 12 mm from the hand."""
+    setup = read_robot(path := robot_file())
+    limits = describe(setup, piper(Props.firmware), read_mounts(path, setup), ORIGIN)
+    hand = corners(moved(limits.arm.hand.shape(0.07), limits.pose(NEAR_LIMIT)))
+    spans = np.transpose([hand.min(axis=0) - 0.012, hand.max(axis=0) + 0.012]).tolist()
+    return robot_file(speed=0.1, workspace=dict(zip("xyz", spans, strict=True)))
+
+
 def assert_within_limits(rig, halted, speed=0.1):
     joints, widths = sent(rig)
     assert ((RANGES[0] <= np.degrees(joints)) & (np.degrees(joints) <= RANGES[1])).all()
@@ -61,8 +78,8 @@ def assert_within_limits(rig, halted, speed=0.1):
 @given(actions=arrays(float, (4, 7), elements=WILD), broken=BROKEN)
 def test_no_pose_action_puts_an_out_of_limit_command_on_the_wire(robot_file, actions, broken):
     actions[-1, 2] += broken
-    with open_rig(robot_file(speed=0.1, workspace=BOX), "") as rig:
-        start_at(rig, rig.robot.arm.home)
+    with open_rig(hemmed_in(robot_file), "") as rig:
+        start_at(rig, NEAR_LIMIT)
         with pytest.raises(RobotFault) if broken else nullcontext():
             for action in np.repeat(actions, 5, axis=0):
                 rig.robot.step(action)
@@ -73,8 +90,8 @@ def test_no_pose_action_puts_an_out_of_limit_command_on_the_wire(robot_file, act
 @given(steps=arrays(float, (4, 7), elements=WILD), broken=BROKEN, scale=st.sampled_from([0.1, 0.4]), raw=st.booleans())
 def test_no_joint_action_puts_an_out_of_limit_command_on_the_wire(robot_file, steps, broken, scale, raw):
     steps[-1, -1] += broken
-    with open_rig(robot_file(speed=0.1, workspace=BOX), "") as rig:
-        start_at(rig, [0, 1.2, -0.8, 0, 1.15, 0.3])
+    with open_rig(hemmed_in(robot_file), "") as rig:
+        start_at(rig, NEAR_LIMIT)
         robot, halted = rig.robot, False
         try:
             for step in np.repeat(steps, 6 if raw else 2, axis=0):
