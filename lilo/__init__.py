@@ -7,7 +7,10 @@ from lilo.records import Episode
 from lilo.reporting import report
 from lilo.task_policy import TaskObservation, TaskPolicy
 from orchestrator.request import Planner, Refusal, Request
-from perception.scene import Scene
+from perception.backends import Detection, Detector, PoseEstimator
+from perception.clusters import Clusters
+from perception.looks import Look
+from perception.scene import Perception, Scene
 from robots.interface import Arm, GripperState, Hand, Robot, RobotFault
 from skills.kinds import Skill, SkillKind
 from skills.policy import Observation, Policy
@@ -16,15 +19,21 @@ from skills.steering import JointObservation, JointPolicy
 
 __all__ = [
     "Arm",
+    "Clusters",
+    "Detection",
+    "Detector",
     "Episode",
     "GripperState",
     "Hand",
     "InputError",
     "JointObservation",
     "JointPolicy",
+    "Look",
     "Observation",
+    "Perception",
     "Planner",
     "Policy",
+    "PoseEstimator",
     "Refusal",
     "Request",
     "Robot",

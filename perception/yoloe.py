@@ -37,7 +37,8 @@ class Yoloe:
         examples: Examples | None,
         threshold: float,
     ) -> None:
-        self._words, self._options = words, {"conf": threshold, "retina_masks": True, "verbose": False}
+        self._words = words
+        self._options = {"conf": threshold, "retina_masks": True, "nms": False, "verbose": False}  # NMS only if it must
         self._detections: WeakKeyDictionary[Look, list[Detection]] = WeakKeyDictionary()
         self._kinds: list[str | None] = []  # by YOLOE's class
         self._fixed = bool(embeddings or examples)
@@ -47,7 +48,8 @@ class Yoloe:
             if embeddings:
                 self._model.load_prompt_embeddings(embeddings)
         except (AssertionError, EOFError, OSError, TypeError, ValueError) as error:
-            raise PerceptionError(f"YOLOE cannot load {embeddings or weights} with {weights.name}: {error}") from error
+            files = f"{weights} with {embeddings}" if embeddings else weights
+            raise PerceptionError(f"YOLOE cannot load {files}: {error}") from error
         if self._model.task != "segment":
             raise PerceptionError(f"{weights} gives no masks. Use YOLOE weights whose name ends in -seg.pt.")
         if embeddings:
@@ -66,12 +68,8 @@ class Yoloe:
         (result,) = self._model.predict(np.ascontiguousarray(look.frames[camera].colour[..., ::-1]), **self._options)
         if result.masks is None:
             return []
-        found = zip(result.masks.data.cpu().numpy(), result.boxes.cls.tolist(), result.boxes.conf.tolist(), strict=True)
-        return [
-            Detection(look.points_in(camera, mask > 0), kind, confidence)
-            for mask, number, confidence in found
-            if (kind := self._kinds[int(number)])
-        ]
+        masks, kinds = result.masks.data.cpu().numpy() > 0, (self._kinds[int(number)] for number in result.boxes.cls)
+        return [Detection(look.points_in(camera, mask), kind) for mask, kind in zip(masks, kinds, strict=True) if kind]
 
     def _prompt(self, kinds: Collection[str]) -> None:
         if not (missing := [kind for kind in kinds if kind not in self._kinds]):
