@@ -92,7 +92,8 @@ def fit_pick(
     # Copies that lean, about the point of contact, may get under an overhang or stretch the arm's reach.
     leaning = rng.choice(np.flatnonzero(trusted), _LEANING) if trusted.any() else np.zeros(0, int)
     points = (frames @ examples.contacts[which])[leaning, :3, 3]
-    leans = turn(turn(rng.uniform(0, 2 * np.pi, (len(points), 1)) * UP)[:, 0] * rng.uniform(0.2, 0.7, (len(points), 1)))
+    axes = (frames[leaning, :3, :3] @ turn(rng.uniform(0, 2 * np.pi, (len(points), 1)) * UP))[..., 0]
+    leans = turn(axes * rng.uniform(0.2, 0.7, (len(points), 1)))
     frames = np.concatenate([frames, make_pose(points, leans) @ make_pose(-points) @ frames[leaning]])
     which, trusted = np.append(which, which[leaning]), np.append(trusted, np.zeros(len(points), bool))
     costs = np.where(trusted, 0, np.where(_pinches(examples, which, frames, skill, situation), _BORROWED, np.inf))
