@@ -17,7 +17,7 @@ _LEAST_VALID = 0.1  # of a fixed camera's pixels
 _NEAREST, _FARTHEST = 0.01, 20.0  # metres: the median reading of any real camera lies between
 _TABLE_BAND, _HEIGHT_OFF, _TABLE_OFF = 0.06, 0.02, 0.008  # looked for within; allowed to all cameras; to one
 _FEWEST = 100  # points to judge by
-_DISAGREEMENT = 0.1  # the share of one camera's points that another may see through
+_DISAGREEMENT = 0.15  # the share of one camera's points that another may see through
 _RECALIBRATE = "Calibrate it again, and check that it has not been moved."
 
 

@@ -49,7 +49,7 @@ def robot(setup, rehearsal):
 
 def assert_holds(rehearsal):
     clock, writes = rehearsal.wires.clock, sum(frame[1] == 16 for frame in rehearsal.robotiq.heard)
-    wait(clock, 0.4)
+    wait(clock, 1)  # franky-sim's wrist takes this long to settle
     before = rehearsal.arm.joints()
     wait(clock, 0.3)
     assert abs(rehearsal.arm.joints() - before).max() < 0.001
