@@ -2,10 +2,10 @@
 
 from lilo.api import plan, run
 from lilo.errors import InputError
-from lilo.evaluation import evaluate
+from lilo.policies.task_policy import TaskObservation, TaskPolicy
 from lilo.records import Episode
-from lilo.reporting import report
-from lilo.task_policy import TaskObservation, TaskPolicy
+from lilo.reports.reporting import report
+from lilo.runs.evaluation import evaluate
 from orchestrator.request import Planner, Refusal, Request
 from perception.backends import Detection, Detector, PoseEstimator
 from perception.clusters import Clusters

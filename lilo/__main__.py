@@ -1,4 +1,4 @@
-from lilo.cli import main
+from lilo.cli.app import main
 
 if __name__ == "__main__":
     main()

@@ -4,18 +4,18 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from lilo import jobs
 from lilo.display import skill_display
 from lilo.errors import InputError
-from lilo.folder import RunFolder, describe
 from lilo.interrupts import deferred_interrupt
-from lilo.library import find_task
 from lilo.options import Options
-from lilo.orders import one_order
 from lilo.records import Episode, Trial
-from lilo.sequences import PLANNED
-from lilo.summary import summarise
-from lilo.task import Task
+from lilo.reports.summary import summarise
+from lilo.runs import jobs
+from lilo.runs.folder import RunFolder, describe
+from lilo.tasks.library import find_task
+from lilo.tasks.orders import one_order
+from lilo.tasks.sequences import PLANNED
+from lilo.tasks.task import Task
 
 MAX_INSTRUCTION = 2000
 
@@ -51,11 +51,11 @@ def run(
     with ExitStack() as stack:
         folder = None if out is None else stack.enter_context(RunFolder(out).writing(describe([trial], *provenance)))
         if settings.setup:
-            from lilo import rig_run
+            from lilo.rigs import run as rig_run
 
             return rig_run.run(trial, folder, video, show)
-        from lilo.video import write_video
-        from lilo.world import world_for
+        from lilo.episodes.video import write_video
+        from lilo.episodes.world import world_for
 
         with skill_display(f"{trial.name}, {trial.order}", trial.skills, show and bool(trial.skills)) as listener:
             world_for(trial.task)  # Ctrl-C is at once until there is something to save
@@ -87,7 +87,7 @@ def prepare(name: str, task: Task, order: str | None, instruction: str | None, o
         task = task.model_copy(update={"instruction": instruction, "goal": [], "orders": {}, "instructions": {}})
     if order is not None:
         raise InputError("A language planner chooses the order itself. Leave out --order.")
-    from lilo.planning import planned
+    from lilo.episodes.planning import planned
 
     trial = planned(Trial(name, task, PLANNED, [], 0, options))
     if instruction is not None and trial.planning and trial.planning.problem:

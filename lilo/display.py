@@ -11,7 +11,7 @@ from rich.prompt import Confirm
 from rich.table import Table
 from rich.text import Text
 
-from lilo.task import MAX_SKILLS
+from lilo.tasks.task import MAX_SKILLS
 from orchestrator.events import (
     Backtracked,
     Event,

@@ -9,14 +9,14 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from lilo.episodes.rollout import OUT_OF_ORDER, OUT_OF_STEPS, Rollout
+from lilo.episodes.world import build, start
 from lilo.errors import InputError, choose
-from lilo.library import BUILT_IN, find_task, find_tasks
 from lilo.options import Options
-from lilo.orders import one_order
 from lilo.plugins import MAX_IMAGE_SIZE
 from lilo.records import Trial
-from lilo.rollout import OUT_OF_ORDER, OUT_OF_STEPS, Rollout
-from lilo.world import build, start
+from lilo.tasks.library import BUILT_IN, find_task, find_tasks
+from lilo.tasks.orders import one_order
 from robots.libero.fidelity import SCENE, StockCameras
 from robots.libero.oracle import Oracle
 from robots.libero.simulator import Simulator

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from lilo.episodes.perception_file import ORACLE, RGBD, PerceptionFile, read_perception
 from lilo.errors import InputError, choose
-from lilo.perception_file import ORACLE, RGBD, PerceptionFile, read_perception
 from lilo.plugins import load_kinds
-from lilo.robot_file import RobotFile, read_robot
-from lilo.task_policy import TaskPolicy
+from lilo.policies.task_policy import TaskPolicy
+from lilo.rigs.robot_file import RobotFile, read_robot
 from orchestrator.request import Planner
 from skills.builtin import Kinds
 from skills.kinds import SkillKind

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from lilo.options import Options
-from lilo.suites import suite_of
-from lilo.task import Task
+from lilo.tasks.suites import suite_of
+from lilo.tasks.task import Task
 from orchestrator.events import SkillFailed
 from orchestrator.request import Rejection
 from skills.kinds import Skill

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from ruamel.yaml import YAML
 
-from lilo.catalog import ARENAS, CATEGORIES, category_of
-from lilo.library import find_tasks
-from lilo.task import Task
+from lilo.tasks.catalog import ARENAS, CATEGORIES, category_of
+from lilo.tasks.library import find_tasks
+from lilo.tasks.task import Task
 
 EXTRAS = "popcorn_9", "macaroni_and_cheese_9", "glazed_rim_porcelain_ramekin_9"
 

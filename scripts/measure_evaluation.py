@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 import lilo
-from lilo.folder import RunFolder
+from lilo.runs.folder import RunFolder
 
 SHORTEST = "libero-90.kitchen-scene3-turn-on-the-stove"
 

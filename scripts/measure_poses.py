@@ -14,10 +14,10 @@ import mujoco
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from lilo.catalog import CATEGORIES, category_of
-from lilo.drills import toppled
-from lilo.task import Task
-from lilo.world import knowledge, rig, world_for
+from lilo.episodes.world import knowledge, rig, world_for
+from lilo.learning.drills import toppled
+from lilo.tasks.catalog import CATEGORIES, category_of
+from lilo.tasks.task import Task
 from perception.boxes import clearance, corners, free_travel, moved
 from perception.cameras import Camera
 from perception.hypotheses import TIPS, yawed

@@ -12,14 +12,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from lilo.library import find_tasks
+from lilo.episodes.senses import perceive
+from lilo.episodes.world import start, world_for
 from lilo.options import Options
-from lilo.orders import one_order
-from lilo.policies import load_policy
+from lilo.policies.loading import load_policy
 from lilo.records import Trial
-from lilo.senses import perceive
-from lilo.task import Task
-from lilo.world import start, world_for
+from lilo.tasks.library import find_tasks
+from lilo.tasks.orders import one_order
+from lilo.tasks.task import Task
 from orchestrator.machine import Orchestrator
 from perception.poses import UP, Array, shifted, turn
 from robots.interface import CLOSE, OPEN

@@ -4,9 +4,9 @@ import resource
 import time
 from collections.abc import Iterator, Sequence
 
-from lilo.library import find_task
-from lilo.orders import one_order
-from lilo.world import world_for
+from lilo.episodes.world import world_for
+from lilo.tasks.library import find_task
+from lilo.tasks.orders import one_order
 from orchestrator.machine import Orchestrator
 from skills.executor import Executor
 from skills.kinds import Skill

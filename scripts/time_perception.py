@@ -8,14 +8,14 @@ import time
 
 import numpy as np
 
-from lilo.episode import play
-from lilo.library import find_tasks
+from lilo.episodes.episode import play
+from lilo.episodes.senses import perceive
 from lilo.options import Options
-from lilo.orders import one_order
-from lilo.policies import load_policy
+from lilo.policies.loading import load_policy
 from lilo.records import Trial
-from lilo.senses import perceive
-from lilo.task import Task
+from lilo.tasks.library import find_tasks
+from lilo.tasks.orders import one_order
+from lilo.tasks.task import Task
 
 
 def seconds(name: str, task: Task) -> np.ndarray:

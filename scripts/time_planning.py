@@ -7,7 +7,7 @@ from random import Random
 from time import process_time
 from typing import Any
 
-from lilo.catalog import make_layout
+from lilo.tasks.catalog import make_layout
 from orchestrator.orderings import Orderings
 from orchestrator.planner import plan
 from orchestrator.state import InvalidPlan, State

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import settings
 from ruamel.yaml import YAML
 
-from lilo.library import find_tasks
-from lilo.world import world_for
+from lilo.episodes.world import world_for
+from lilo.tasks.library import find_tasks
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import lilo
-from lilo import cli
-from lilo.folder import RunFolder
-from lilo.library import find_task
+from lilo.cli import app as cli
 from lilo.options import Options
 from lilo.records import Attempt, Episode, Settings
+from lilo.runs.folder import RunFolder
+from lilo.tasks.library import find_task
 from orchestrator.events import SkillFailed, Stage
 from skills.failures import Cause
 

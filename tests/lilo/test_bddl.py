@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lilo import InputError
-from lilo.bddl import to_bddl
-from lilo.catalog import ARENAS
-from lilo.library import find_tasks, read_task
-from lilo.sequences import skills_of, unmet
-from lilo.standard import STEP_LIMITS, initial_states, standard_tasks
+from lilo.tasks.bddl import to_bddl
+from lilo.tasks.catalog import ARENAS
+from lilo.tasks.library import find_tasks, read_task
+from lilo.tasks.sequences import skills_of, unmet
+from lilo.tasks.standard import STEP_LIMITS, initial_states, standard_tasks
 from robots.libero import stock
 
 PUBLISHED = {

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from lilo.calibrating import calibrate, write_board
 from lilo.errors import InputError
-from lilo.mounts import calibration_path, read_mounts, true_mount, write_mount
-from lilo.robot_file import read_robot
+from lilo.rigs.calibrating import calibrate, write_board
+from lilo.rigs.mounts import calibration_path, read_mounts, true_mount, write_mount
+from lilo.rigs.robot_file import read_robot
 from perception.cameras import Lens
 from perception.poses import angle_between, distance_between, invert, make_pose, turn
 from robots.calibration.board import Board, Sighting

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 import pytest
 from platformdirs import user_cache_dir
 
-from lilo.folder import RunFolder
-from lilo.policies import load_policy
+from lilo.policies.loading import load_policy
+from lilo.runs.folder import RunFolder
 from stella.lessons import read_lessons, shards_in
 
 ROAMING = """

@@ -7,12 +7,12 @@ import imageio_ffmpeg
 import pytest
 
 import lilo
-from lilo.folder import RunFolder
+from lilo.runs.folder import RunFolder
 from orchestrator import orderings
 
 IMPATIENT = """
 import signal
-from lilo.policies import load_policy
+from lilo.policies.loading import load_policy
 
 class Policy:
     image_size = 64

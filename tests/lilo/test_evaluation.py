@@ -19,8 +19,8 @@ import psutil
 import pytest
 
 import lilo
-from lilo.folder import RunFolder
-from lilo.provenance import policy_hash
+from lilo.runs.folder import RunFolder
+from lilo.runs.provenance import policy_hash
 
 FAULTY = """
 import os, pathlib, signal

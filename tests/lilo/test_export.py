@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import lilo
-from lilo.export import export_hdf5
-from lilo.library import find_task
+from lilo.runs.export import export_hdf5
+from lilo.tasks.library import find_task
 from robots.libero import stock
 
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import lilo
-from lilo.collection import Shard, record_shard
-from lilo.drills import toppled
-from lilo.library import BUILT_IN, find_task, find_tasks
-from lilo.policies import check_policy, load_policy, state_row
-from lilo.provenance import SHIPPED, policy_hash
-from lilo.sequences import parse_skill, skills_of
-from lilo.world import world_for
+from lilo.episodes.world import world_for
+from lilo.learning.collection import Shard, record_shard
+from lilo.learning.drills import toppled
+from lilo.policies.loading import check_policy, load_policy, state_row
+from lilo.runs.provenance import SHIPPED, policy_hash
+from lilo.tasks.library import BUILT_IN, find_task, find_tasks
+from lilo.tasks.sequences import parse_skill, skills_of
 from orchestrator.machine import Orchestrator
 from perception.poses import UP, invert, make_pose, turn
 from skills.executor import Executor

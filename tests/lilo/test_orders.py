@@ -1,9 +1,9 @@
 import pytest
 
 from lilo import InputError
-from lilo.library import find_task
-from lilo.orders import many_orders, one_order
-from lilo.sequences import skills_of, unmet
+from lilo.tasks.library import find_task
+from lilo.tasks.orders import many_orders, one_order
+from lilo.tasks.sequences import skills_of, unmet
 
 
 @pytest.mark.parametrize(

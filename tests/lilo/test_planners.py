@@ -14,10 +14,10 @@ import pytest
 
 import lilo
 from lilo.api import prepare
-from lilo.folder import RunFolder
-from lilo.library import find_task
+from lilo.episodes.planners import MAX_ANSWERS
 from lilo.options import Options
-from lilo.planners import MAX_ANSWERS
+from lilo.runs.folder import RunFolder
+from lilo.tasks.library import find_task
 from skills.builtin import KINDS
 
 KEY, SMALL = "sk-not-a-real-key", "HuggingFaceTB/SmolLM2-135M-Instruct"

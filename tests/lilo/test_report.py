@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import lilo
-from lilo.folder import RunFolder
+from lilo.episodes.video import write_video
 from lilo.records import Unscored
-from lilo.video import write_video
+from lilo.runs.folder import RunFolder
 
 NAME = "=1+1 <img src=x onerror=alert(1)> a_b|c & 50% \\input{x}"
 INSTRUCTION = "@sum(1) </script><script>alert(2)</script>"

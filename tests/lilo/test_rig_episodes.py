@@ -15,22 +15,23 @@ import pytest
 from websockets.sync.server import serve
 
 import lilo
-from lilo import guiding, rig
+from lilo.bench.loop import LoopTiming
 from lilo.errors import InputError
-from lilo.export import export_hdf5
-from lilo.folder import RunFolder
-from lilo.library import find_task
-from lilo.loop_bench import LoopTiming
+from lilo.learning import guiding
+from lilo.learning.takes import Taker
+from lilo.learning.teaching import teach_recorded
 from lilo.options import Options
-from lilo.orders import one_order
-from lilo.policies import load_policy
+from lilo.policies.loading import load_policy
+from lilo.policies.remote import RemotePolicy
+from lilo.policies.retrieval import PoolGuide
 from lilo.records import Trial
-from lilo.remote import RemotePolicy
-from lilo.retrieval import PoolGuide
-from lilo.rig_scene import _OnFullLooks, open_scene
-from lilo.rig_stages import RigStages
-from lilo.takes import Taker
-from lilo.teaching import teach_recorded
+from lilo.rigs import rig
+from lilo.rigs.scene import _OnFullLooks, open_scene
+from lilo.rigs.stages import RigStages
+from lilo.runs.export import export_hdf5
+from lilo.runs.folder import RunFolder
+from lilo.tasks.library import find_task
+from lilo.tasks.orders import one_order
 from orchestrator.events import Stage, StageStarted
 from perception.poses import distance_between
 from robots.clock import wait
@@ -322,7 +323,7 @@ def test_guiding_by_hand_sends_nothing_to_the_arm(robot_file):
 
 def test_the_bench_counts_every_delay_and_times_a_chunk_from_the_tick_before(monkeypatch):
     times = iter([0, 0.02, *(0.02 + np.cumsum([1, 1, 4, 1, 1]) / 30)])
-    monkeypatch.setattr("lilo.loop_bench.time", SimpleNamespace(perf_counter=lambda: next(times)))
+    monkeypatch.setattr("lilo.bench.loop.time", SimpleNamespace(perf_counter=lambda: next(times)))
     timing = LoopTiming(SimpleNamespace(act=lambda seen: None))
     timing.on_event(StageStarted(0, Stage.INTERACTING, None))
     for tick in range(6):

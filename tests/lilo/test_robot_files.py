@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import lilo
-from lilo import doctor
-from lilo.conformance import conform, open_robot
 from lilo.errors import InputError
-from lilo.robot_file import read_robot
+from lilo.rigs import doctor
+from lilo.rigs.conformance import conform, open_robot
+from lilo.rigs.robot_file import read_robot
 from robots.franka.virtual import FrankySim
 from robots.interface import SetupError
 from robots.piper.virtual import VirtualPiper

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from lilo.episode import play
+from lilo.episodes.episode import play
 from lilo.records import Trial
-from lilo.sequences import parse_skill
-from lilo.summary import summarise
+from lilo.reports.summary import summarise
+from lilo.tasks.sequences import parse_skill
 from orchestrator.machine import BUDGET
 from skills.executor import Executor
 from skills.failures import AttemptFailed, Cause

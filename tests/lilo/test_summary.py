@@ -4,14 +4,15 @@ import pytest
 from pytest import approx
 from scipy.stats import binomtest
 
-from lilo import InputError, published
-from lilo.comparison import compare
-from lilo.folder import RunFolder
-from lilo.library import find_tasks
+from lilo import InputError
 from lilo.records import Unscored
-from lilo.summary import summarise
-from lilo.survival import survival
-from lilo.tables import notes
+from lilo.reports import published
+from lilo.reports.comparison import compare
+from lilo.reports.summary import summarise
+from lilo.reports.survival import survival
+from lilo.reports.tables import notes
+from lilo.runs.folder import RunFolder
+from lilo.tasks.library import find_tasks
 
 CLEAN, REPICKED, STUCK, HOPELESS = "0 1 2 3", "0 1! 0! 0 1 2 3", "0! 0 1 2 3! 2 3!", "0! 0!"
 

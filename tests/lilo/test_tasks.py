@@ -2,9 +2,9 @@ import pytest
 
 import lilo
 from lilo import InputError
-from lilo.catalog import CATEGORIES
-from lilo.library import find_tasks, read_task
-from lilo.world import world_for
+from lilo.episodes.world import world_for
+from lilo.tasks.catalog import CATEGORIES
+from lilo.tasks.library import find_tasks, read_task
 from robots.libero import stock
 
 

@@ -10,14 +10,14 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import lilo
-from lilo import episode
-from lilo.bddl import to_bddl
 from lilo.environments import Environment
-from lilo.folder import RunFolder
-from lilo.library import find_task, find_tasks
-from lilo.orders import one_order
+from lilo.episodes import episode
+from lilo.episodes.world import world_for
 from lilo.records import Trial
-from lilo.world import world_for
+from lilo.runs.folder import RunFolder
+from lilo.tasks.bddl import to_bddl
+from lilo.tasks.library import find_task, find_tasks
+from lilo.tasks.orders import one_order
 from robots.libero import stock
 from skills.teacher.expert import Teacher
 

@@ -2,8 +2,8 @@ from random import Random
 
 import pytest
 
-from lilo.catalog import make_layout
-from lilo.sequences import parse_skill
+from lilo.tasks.catalog import make_layout
+from lilo.tasks.sequences import parse_skill
 from orchestrator.state import InvalidPlan, State
 from orchestrator.symbolic import check
 from skills.builtin import KINDS

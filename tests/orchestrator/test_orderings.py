@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lilo.catalog import make_layout
-from lilo.sequences import skills_of
+from lilo.tasks.catalog import make_layout
+from lilo.tasks.sequences import skills_of
 from orchestrator.orderings import Orderings
 from orchestrator.planner import plan
 from orchestrator.state import InvalidPlan, State

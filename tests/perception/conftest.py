@@ -3,9 +3,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
-from lilo.perception_file import read_perception
-from lilo.senses import known
-from lilo.world import rig
+from lilo.episodes.perception_file import read_perception
+from lilo.episodes.senses import known
+from lilo.episodes.world import rig
 from perception.sight import Sight
 from robots.proprioception import Proprioception
 

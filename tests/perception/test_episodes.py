@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import lilo
-from lilo.scoring import Judge, Scorer
-from lilo.sequences import parse_skill
+from lilo.episodes.scoring import Judge, Scorer
+from lilo.tasks.sequences import parse_skill
 from orchestrator.events import SkillSkipped
 from robots.interface import SetupError
 from robots.libero.oracle import Oracle

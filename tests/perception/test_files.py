@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lilo
-from lilo.cli import main
+from lilo.cli.app import main
+from lilo.episodes.perception_file import read_perception
+from lilo.episodes.senses import check_sensing, known
 from lilo.options import Options
-from lilo.perception_file import read_perception
-from lilo.senses import check_sensing, known
 from perception.boxes import clearance, make_boxes
 from perception.errors import PerceptionError
 from perception.meshes import plain_mesh

@@ -9,8 +9,8 @@ import numpy as np
 import PIL.Image
 import torch
 
-from lilo.perception_file import read_perception
-from lilo.senses import back_ends
+from lilo.episodes.perception_file import read_perception
+from lilo.episodes.senses import back_ends
 from perception import yoloe
 from perception.boxes import NO_BOXES
 from perception.cameras import Frame, Lens

@@ -7,16 +7,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from lilo.conformance import conform
-from lilo.devices import connect_arm, connect_gripper, describe
-from lilo.guiding import guide
-from lilo.mounts import ORIGIN
-from lilo.rehearsal import Props, rehearse
-from lilo.robot_file import read_robot
+from lilo.learning.guiding import guide
+from lilo.rigs.conformance import conform
+from lilo.rigs.devices import connect_arm, connect_gripper, describe
+from lilo.rigs.mounts import ORIGIN
+from lilo.rigs.rehearsal import Props, rehearse
+from lilo.rigs.robot_file import read_robot
 from robots.clock import WallClock, wait
 from robots.franka.driver import Franka, FrankaHand
 from robots.hardware import Hardware
 from robots.interface import RobotFault, SetupError
+from robots.kinematics import link_poses
 from robots.safety import Guard
 from skills.steering import steer
 from skills.ways import Way
@@ -58,9 +59,10 @@ def assert_holds(rehearsal):
 
 
 def test_the_model_is_the_arm_that_the_sdk_reports(robot):
-    state = robot.guard._driver._robot.state
-    hand = robot.gripper().pose @ [0, 0, 0.1034 - 0.162, 1]  # franky-sim reports a Franka Hand's tool point
-    assert hand[:3] - robot.arm.world_from_base[:3, 3] == pytest.approx(state.O_T_EE.translation, abs=1e-5)
+    state = robot.guard._driver._robot.state  # one reading for both, since the arm never stands quite still
+    gripper = link_poses(robot.arm.offsets, np.array(state.q))[-1]
+    hand = gripper @ [0, 0, 0.1034 - 0.162, 1]  # franky-sim reports a Franka Hand's tool point
+    assert hand[:3] == pytest.approx(state.O_T_EE.translation, abs=1e-5)
 
 
 def test_it_conforms(robot):

@@ -7,9 +7,9 @@ import numpy as np
 import pyrealsense2 as rs
 import pytest
 
-from lilo.devices import connect_camera
-from lilo.rig import open_rig
-from lilo.robot_file import Camera
+from lilo.rigs.devices import connect_camera
+from lilo.rigs.rig import open_rig
+from lilo.rigs.robot_file import Camera
 from perception.cameras import Lens
 from perception.poses import distance_between
 from robots.cameras.mounted import Mount, MountedCamera, Shot, matrix

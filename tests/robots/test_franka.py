@@ -10,7 +10,7 @@ import open3d
 import pytest
 from scipy.spatial import ConvexHull
 
-from lilo.folder import RunFolder
+from lilo.runs.folder import RunFolder
 from robots.franka.model import HAND, franka
 from robots.franka.virtual import ISOLATE
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from piper_sdk import C_PiperForwardKinematics
 from scipy.spatial.transform import Rotation
 
-from lilo.rehearsal import CHANNEL, Props
-from lilo.rig import open_rig
+from lilo.rigs.rehearsal import CHANNEL, Props
+from lilo.rigs.rig import open_rig
 from perception.poses import distance_between
 from robots.clock import wait
 from robots.interface import RobotFault, SetupError

@@ -9,12 +9,12 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from lilo.devices import describe
 from lilo.errors import InputError
-from lilo.mounts import ORIGIN, read_mounts
-from lilo.rehearsal import Props
-from lilo.rig import open_rig
-from lilo.robot_file import read_robot
+from lilo.rigs.devices import describe
+from lilo.rigs.mounts import ORIGIN, read_mounts
+from lilo.rigs.rehearsal import Props
+from lilo.rigs.rig import open_rig
+from lilo.rigs.robot_file import read_robot
 from perception.boxes import corners, moved
 from robots.clock import wait
 from robots.interface import RobotFault

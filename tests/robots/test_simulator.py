@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from lilo.bddl import to_bddl
+from lilo.tasks.bddl import to_bddl
 from robots.interface import SetupError, Unstable
 from robots.libero import stock
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from lilo.sequences import skills_of
+from lilo.tasks.sequences import skills_of
 from perception.poses import UP, distance_between, make_pose, turn
 from skills.executor import Executor
 from skills.failures import AttemptFailed, Cause

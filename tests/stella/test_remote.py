@@ -9,9 +9,9 @@ import pytest
 from openpi_client import msgpack_numpy
 from websockets.sync.server import serve
 
-from lilo.policies import StellaPolicy
-from lilo.provenance import SHIPPED
-from lilo.remote import RemotePolicy
+from lilo.policies.loading import StellaPolicy
+from lilo.policies.remote import RemotePolicy
+from lilo.runs.provenance import SHIPPED
 from perception.poses import make_pose, turn
 from robots.interface import GripperState
 from skills.policy import Observation

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from lilo import InputError, stella_commands
+from lilo import InputError
+from lilo.cli import models
 from stella import bench
 from stella.config import SMALL
 from stella.errors import StellaError
@@ -57,10 +58,10 @@ def test_the_pool_command_exports_what_an_instruction_finds(command, pool_folder
 
 
 def test_a_checkpoints_pool_is_drawn_in_the_format_named(checkpoint, tmp_path):
-    stella_commands.inspect_pool(checkpoint, sheet=tmp_path / "sheet.jpg")
+    models.inspect_pool(checkpoint, sheet=tmp_path / "sheet.jpg")
     assert Image.open(tmp_path / "sheet.jpg").format == "JPEG"
     with pytest.raises(StellaError, match=r"in \.png or \.jpg"):
-        stella_commands.inspect_pool(checkpoint, sheet=tmp_path / "sheet")
+        models.inspect_pool(checkpoint, sheet=tmp_path / "sheet")
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_bad_input_is_one_line(command, tmp_path, line, message):
 @pytest.mark.parametrize("protocol", ["openpi", "vla-eval"])
 def test_a_port_in_use_is_explained(checkpoint, protocol):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="Choose another --port"):
-        stella_commands.serve(checkpoint, protocol=protocol, port=taken.getsockname()[1])
+        models.serve(checkpoint, protocol=protocol, port=taken.getsockname()[1])
 
 
 def test_the_benchmark_runs(monkeypatch):

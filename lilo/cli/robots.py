@@ -1,0 +1,124 @@
+"""The commands that set up, check and demonstrate on a robot."""
+
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+import typer
+from typer import Argument, Option
+
+from lilo.cli.running import SeedOption
+from lilo.display import console
+from lilo.errors import InputError
+from lilo.options import Options
+from lilo.records import Trial
+from lilo.rigs.robot_file import read_robot
+from lilo.runs import jobs
+from lilo.tasks.library import find_tasks
+from lilo.tasks.orders import many_orders
+
+app = typer.Typer()
+
+
+@app.command()
+def doctor(robot: Annotated[str | None, Option(help="A robot file, whose devices are checked too.")] = None) -> None:
+    """Check the installation, and a robot's devices without moving them."""
+    from lilo.rigs.doctor import check_installation, check_robot
+
+    if robot:
+        read_robot(robot)
+    findings = chain(check_installation(), check_robot(robot) if robot else ())
+    if problems := _list((each.well, f"{each.subject}: {each.text}") for each in findings):
+        raise InputError(f"Problems: {problems}. Each line above says how to fix its own.")
+
+
+@app.command()
+def conform(robot: Annotated[str, Option(help="libero, a robot file, or module:object.")]) -> None:
+    """Move a robot a little, to check that it does what the skills expect."""
+    from lilo.rigs import conformance
+
+    with conformance.open_robot(robot) as opened:
+        results = conformance.conform(opened)
+        failed = _list((not problem, f"{check}: {problem}" if problem else check) for check, problem in results)
+    raise typer.Exit(bool(failed))
+
+
+@app.command()
+def calibrate(
+    camera: Annotated[str | None, Argument(help="A camera's name in the robot file.")] = None,
+    robot: Annotated[str | None, Option(help="The robot file.")] = None,
+    board: Annotated[Path | None, Option(help="Only write the board to print, as this PDF.")] = None,
+    square: Annotated[float, Option(min=0.005, max=0.2, help="A square's side, in metres.")] = 0.035,
+    views: Annotated[int, Option(min=8, max=200, help="Poses to look from.")] = 30,
+    seed: SeedOption = 0,
+) -> None:
+    """Find where a camera is, from a ChArUco board."""
+    if not (board or (camera and robot)):
+        raise InputError("Name a camera and its --robot file, or write the board with --board board.pdf.")
+    from lilo.rigs import calibrating
+    from lilo.rigs.mounts import calibration_path
+    from robots.calibration.board import Board
+
+    if board:
+        calibrating.write_board(board, Board(square))
+        console.print(f"Print {board} at full size, and glue it flat. A square should be {1000 * square:g} mm.")
+        return
+    outcome = calibrating.calibrate(str(robot), str(camera), Board(square), views, seed)
+    console.print(calibrating.describe(outcome.calibration))
+    if outcome.off_truth:
+        metres, radians = outcome.off_truth
+        console.print(f"It is {1000 * metres:.2f} mm and {np.degrees(radians):.3f} degrees from the simulated truth.")
+    console.print(f"Saved in {calibration_path(str(robot))}", soft_wrap=True)
+
+
+@app.command()
+def record(
+    task: Annotated[str, Argument(help="A task whose scene is on the table.")],
+    step: Annotated[str, Argument(help='One of its steps, such as "pick butter_1".')],
+    robot: Annotated[str, Option(help="The robot file.")],
+    out: Annotated[Path, Option(help="The .safetensors file to write.")],
+    actions: Annotated[Literal["pose", "joint"], Option(help="What a policy trained on it will command.")] = "pose",
+    size: Annotated[int, Option(min=32, max=640, help="Pixels along a side of each picture.")] = 128,
+    perception: Annotated[str, Option(help="What finds the step's object, and masks the others.")] = "rgbd",
+    skills: Annotated[list[str] | None, Option("--skill", help="A kind of skill of your own.")] = None,
+) -> None:
+    """Record one skill, shown with a leader arm or by guiding the arm."""
+    options = Options(robot=robot, perception=perception, skills=skills or ())
+    from lilo.learning import guiding
+
+    take = guiding.record(task, step, out, actions, size, options)
+    console.print(
+        f"Steps in {out}: {len(take.states)}. `lilo teach --from` and `lilo annotate` read it.", soft_wrap=True
+    )
+
+
+def bench_loop(tasks: list[str] | None, options: Options) -> None:
+    if not (tasks and options.setup):
+        raise InputError("Name a task for the robot to do, and a robot file.")
+    trials = [
+        Trial(name, task, order, skills, 0, options)
+        for name, task in find_tasks(tasks).items()
+        for order, skills in many_orders(name, task, "published", options.seed, options.kinds).items()
+    ]
+    jobs.check(options, [skill for trial in trials for skill in trial.skills])
+    from lilo.bench.loop import time_loop
+
+    timing = time_loop(trials)
+    middle, high, worst = 1000 * np.percentile(timing.latencies, [50, 99, 100])
+    console.print(f"Ticks missed while the policy acted: {timing.missed:.2%} of {timing.due:.0f}")
+    console.print(
+        f"Observation to command, over {len(timing.latencies)} chunks: "
+        f"median {middle:.1f} ms, 99th percentile {high:.1f} ms, worst {worst:.1f} ms"
+    )
+
+
+def _list(lines: Iterable[tuple[bool, str]]) -> int:
+    """Print each as it comes, and count those that are not well."""
+    failed = 0
+    for well, text in lines:
+        console.print("ok  " if well else "FAIL", style="green" if well else "red", end="  ")
+        console.print(text, soft_wrap=True)
+        failed += not well
+    return failed

@@ -1,0 +1,81 @@
+"""`lilo see`: what perception makes of a task's scene."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+from typer import Argument, Option
+
+from lilo.cli.running import SeedOption
+from lilo.display import console, table
+from lilo.episodes.perception_file import RGBD
+from lilo.errors import InputError
+from lilo.options import LIBERO, Options
+from lilo.records import Trial
+from lilo.tasks.library import find_task
+from lilo.tasks.orders import one_order
+from perception.poses import upright
+from perception.scene import Scene
+
+app = typer.Typer()
+
+_FORMATS = (".png", ".jpg", ".jpeg")
+
+
+@app.command()
+def see(
+    task: Annotated[str, Argument(help="A built-in task, a YAML task file or a .bddl file.")],
+    perception: Annotated[str, Option(help="rgbd, or a perception file.")] = RGBD,
+    robot: Annotated[str, Option(help="libero, or a robot file. The arm does not move.")] = LIBERO,
+    seed: SeedOption = 0,
+    out: Annotated[Path, Option(help="The picture to write.")] = Path("sight.png"),
+) -> None:
+    """Draw masks and pose axes over the cameras' pictures of a task's scene, and list the estimates."""
+    options = Options(robot=robot, perception=perception, seed=seed)
+    if options.sensing.source != RGBD:
+        raise InputError(f"`lilo see` shows lilo's own camera perception. Use --perception {RGBD}, or a file of it.")
+    if out.suffix.lower() not in _FORMATS:
+        raise InputError(f"{out} is not the name of a picture. End it in {' or '.join(_FORMATS)}.")
+    name, found = find_task(task)
+    trial = Trial(name, found, *one_order(name, found, None, seed), 0, options)
+    from lilo.episodes.overlay import overlay
+
+    with _opened(trial) as sight:
+        _list(sight.scene())
+        picture = overlay(sight)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    picture.save(out)
+    console.print(f"Saved in {out}", soft_wrap=True)
+
+
+@contextmanager
+def _opened(trial: Trial) -> Iterator[Any]:
+    from lilo.episodes.senses import perceive
+    from lilo.episodes.world import start, world_for
+    from lilo.rigs.scene import open_scene
+
+    if trial.options.setup:
+        with open_scene(trial, "The arm stays where it is.") as (_, sight):
+            yield sight
+    else:
+        start(trial, world_for(trial.task)[0]).settle()
+        yield perceive(trial)
+
+
+def _list(scene: Scene) -> None:
+    bodies = table("object", "confidence", "x, y, z (m)", "yaw (deg)", "within (mm)")
+    for name, body in scene.bodies.items():
+        (cos, sin), place = upright(body.pose)[:2, 0], " ".join(f"{each:6.3f}" for each in body.pose[:3, 3])
+        estimate = place, f"{np.degrees(np.arctan2(sin, cos)):.0f}", f"{1000 * body.error:.1f}"
+        bodies.add_row(name, f"{body.confidence:.2f}", *(estimate if body.sure else ["not found"]))
+    joints = table("joint", "position", "within", "state")
+    for name, joint in scene.joints.items():
+        unit, position, error = "m" if joint.slides else "rad", joint.position, joint.error
+        states = [
+            state for state, (low, high) in joint.states.items() if low < position - error and position + error < high
+        ]
+        joints.add_row(name, f"{position:.3f} {unit}", f"{error:.3f} {unit}", *states)
+    console.print(bodies, *[joints] * bool(scene.joints))

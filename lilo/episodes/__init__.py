@@ -1,0 +1,1 @@
+"""One episode in LIBERO: the simulator, perception, a planner and the skills, wired together and scored."""

@@ -1,0 +1,1 @@
+"""What `--policy` names, and the demonstrations that it follows."""

@@ -1,0 +1,1 @@
+"""A run's figures, as a summary, tables and a page."""

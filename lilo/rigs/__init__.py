@@ -1,0 +1,1 @@
+"""The robot that a robot file describes, real or simulated."""

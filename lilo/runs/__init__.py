@@ -1,0 +1,1 @@
+"""Many episodes: the workers that play them, and the folder that keeps them."""

@@ -1,0 +1,1 @@
+"""Tasks: their formats, where they are found, and the orders of their skills."""
