@@ -7,14 +7,13 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer import Argument, Option
 
-from lilo.cli import models, robots, running, seeing
-from lilo.cli.running import PolicyOption, RayOption, SeedOption, WorkersOption
+from lilo.cli import bench, models, robots, running, seeing
+from lilo.cli.shared import PolicyOption, RayOption, SeedOption, WorkersOption
 from lilo.display import console, progress_bar, table
 from lilo.errors import InputError, choose, unknown
 from lilo.options import Options
 from lilo.runs.provenance import OWN_POOL
 from lilo.tasks.library import BUILT_IN, SUITES, find_tasks
-from lilo.tasks.orders import one_order
 from perception.errors import PerceptionError
 from robots.interface import RobotFault, SetupError, Unstable
 from skills.policy import PolicyError
@@ -25,6 +24,7 @@ app.add_typer(running.app)
 app.add_typer(seeing.app)
 app.add_typer(models.app)
 app.add_typer(robots.app)
+app.command(help="Time a step, a reset and a whole episode, side by side with stock LIBERO.")(bench.bench)
 
 
 @app.command("tasks")
@@ -94,41 +94,6 @@ def teach(
         console.print(f"Added to {OWN_POOL}: {demonstration.instruction}")
     if not taught:
         console.print("The policy has a demonstration for every step. To add another, name the step.")
-
-
-@app.command()
-def bench(
-    tasks: Annotated[list[str] | None, Argument(help="Tasks or suites.", show_default="benchmark")] = None,
-    policy: PolicyOption = "stella",
-    seed: SeedOption = 0,
-    model: models.ShapeOption = None,
-    robot: Annotated[str | None, Option(help="Time this robot file's 30 Hz loop instead.")] = None,
-    perception: Annotated[str, Option(help="For --robot.")] = "rgbd",
-) -> None:
-    """Time a step, a reset and a whole episode, side by side with stock LIBERO."""
-    if model:
-        models.bench_model(model)
-        return
-    if robot:
-        robots.bench_loop(tasks, Options(policy=policy, robot=robot, perception=perception, seed=seed))
-        return
-    from lilo.policies.loading import check_policy
-
-    found = find_tasks(tasks or ["benchmark"])
-    check_policy(policy, [skill for name, task in found.items() for skill in one_order(name, task, None, seed)[1]])
-    from lilo.bench import simulation as bench
-
-    timings = list(progress_bar(bench.bench(found, policy, seed), len(found), "tasks"))
-    for title, unit, scale, pairs in (
-        ("A control step, no cameras", "ms", 1e3, [timing.step for timing in timings]),
-        ("A reset", "ms", 1e3, [timing.reset for timing in timings]),
-        (f"An episode ({policy}), against as many stock steps with cameras", "s", 1, [t.episode for t in timings]),
-    ):
-        report = table("task", f"lilo, {unit}", f"stock, {unit}", "times faster")
-        for timing, (ours, theirs) in zip(timings, pairs, strict=True):
-            report.add_row(timing.task, f"{scale * ours:.2f}", f"{scale * theirs:.2f}", f"{theirs / ours:.1f}")
-        console.print(title, report)
-    console.print(f"A worker's peak memory: {timings[-1].worker_bytes / 1e9:.2f} GB")
 
 
 def _usage_message(error: Any) -> str:

@@ -22,7 +22,6 @@ from stella.lessons import read_takes, shards_in
 from stella.pool import POOL_FOLDER, Pool
 
 app = typer.Typer()
-ShapeOption = Annotated[str | None, Option(help="Time only the policy, at this size: small or 4b.")]
 
 
 @app.command()
@@ -177,20 +176,6 @@ def import_stellavla(
     _say(
         f"Saved. Use it with `lilo serve {out}`" if template else f"Saved. Tune it with `lilo train --set start={out}`"
     )
-
-
-def bench_model(shape: str) -> None:
-    choose("model size", shape, ["small", "4b"])
-    from stella import bench
-
-    cached, bare, plain = bench.time_steps(shape)
-    report = table("a step", "ms", "against cached", title=f"The {shape} policy, 10 keyframes")
-    report.add_row("cached demonstration", f"{1e3 * cached:.2f}", "")
-    report.add_row("no demonstration", f"{1e3 * bare:.2f}", f"cached costs {cached / bare:.2f}x")
-    report.add_row("plain transformers, cached", f"{1e3 * plain:.2f}", f"cached is {plain / cached:.2f}x faster")
-    console.print(report)
-    if shape == "small":
-        console.print(f"The server adds {1e3 * bench.time_server():.2f} ms a request on loopback.")
 
 
 def _say(text: str) -> None:

@@ -9,15 +9,11 @@ import numpy as np
 import typer
 from typer import Argument, Option
 
-from lilo.cli.running import SeedOption
+from lilo.cli.shared import SeedOption
 from lilo.display import console
 from lilo.errors import InputError
 from lilo.options import Options
-from lilo.records import Trial
 from lilo.rigs.robot_file import read_robot
-from lilo.runs import jobs
-from lilo.tasks.library import find_tasks
-from lilo.tasks.orders import many_orders
 
 app = typer.Typer()
 
@@ -91,26 +87,6 @@ def record(
     take = guiding.record(task, step, out, actions, size, options)
     console.print(
         f"Steps in {out}: {len(take.states)}. `lilo teach --from` and `lilo annotate` read it.", soft_wrap=True
-    )
-
-
-def bench_loop(tasks: list[str] | None, options: Options) -> None:
-    if not (tasks and options.setup):
-        raise InputError("Name a task for the robot to do, and a robot file.")
-    trials = [
-        Trial(name, task, order, skills, 0, options)
-        for name, task in find_tasks(tasks).items()
-        for order, skills in many_orders(name, task, "published", options.seed, options.kinds).items()
-    ]
-    jobs.check(options, [skill for trial in trials for skill in trial.skills])
-    from lilo.bench.loop import time_loop
-
-    timing = time_loop(trials)
-    middle, high, worst = 1000 * np.percentile(timing.latencies, [50, 99, 100])
-    console.print(f"Ticks missed while the policy acted: {timing.missed:.2%} of {timing.due:.0f}")
-    console.print(
-        f"Observation to command, over {len(timing.latencies)} chunks: "
-        f"median {middle:.1f} ms, 99th percentile {high:.1f} ms, worst {worst:.1f} ms"
     )
 
 

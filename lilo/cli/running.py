@@ -11,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 from lilo import api
+from lilo.cli.shared import PolicyOption, RayOption, SeedOption, WorkersOption
 from lilo.display import console, progress_bar, table
 from lilo.errors import InputError
 from lilo.options import ABLATIONS, DISTURBANCES, Options
@@ -27,10 +28,6 @@ TasksArgument = Annotated[list[str], Argument(help="Built-in tasks, suites, YAML
 OrderOption = Annotated[str | None, Option(help="One of the task's orders, or random.", show_default="its first")]
 InstructionOption = Annotated[str | None, Option(help="What to do in the task's scene. It needs a --planner.")]
 RunOption = Annotated[Path | None, Option(help="The folder to save to.", show_default="a new one in runs/")]
-WorkersOption = Annotated[int | None, Option(min=1, max=256, help="Processes.", show_default="one per core")]
-RayOption = Annotated[str | None, Option(help="Run on the Ray cluster at this HOST:PORT.")]
-PolicyOption = Annotated[str, Option(help="stella, teacher, a checkpoint folder, ws://host:port, or module:object.")]
-SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 _ABLATIONS = " ".join(f"{name}: {meaning}." for name, meaning in ABLATIONS.items())
 _PLANNING = {
     "planner": Annotated[str, Option(help="symbolic, local, endpoint, an endpoint's base URL, or module:object.")],

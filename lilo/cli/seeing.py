@@ -9,7 +9,7 @@ import numpy as np
 import typer
 from typer import Argument, Option
 
-from lilo.cli.running import SeedOption
+from lilo.cli.shared import SeedOption
 from lilo.display import console, table
 from lilo.episodes.perception_file import RGBD
 from lilo.errors import InputError
