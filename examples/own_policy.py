@@ -1,7 +1,8 @@
 """Your own policy does the contact work; lilo reaches, verifies and recovers around it.
 
-This one only replays the retrieved demonstration's keyframes. Run it from this folder with
-`lilo run soup-and-cheese --policy own_policy:Replay`, or with `python own_policy.py`.
+This one only replays the retrieved demonstration's keyframes:
+
+    lilo run soup-and-cheese --policy examples.own_policy:Replay
 """
 
 import numpy as np
