@@ -1,6 +1,6 @@
 """The scene estimate, and the seam through which everything but the scorer and the teacher sees the world."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -109,3 +109,23 @@ class Perception(Protocol):
 
     def wrist_view(self, keep: Collection[str], size: int) -> Image:
         """The wrist camera's picture, black wherever it shows a body that is not in `keep`."""
+
+
+@dataclass(frozen=True)
+class Redrawn:
+    """Implements `Perception`: another's, with a different wrist view."""
+
+    perception: Perception
+    draw: Callable[[Collection[str], int], Image]
+
+    def scene(self) -> Scene:
+        return self.perception.scene()
+
+    def glance(self) -> Scene:
+        return self.perception.glance()
+
+    def cloud(self, without: str | None) -> Array:
+        return self.perception.cloud(without)
+
+    def wrist_view(self, keep: Collection[str], size: int) -> Image:
+        return self.draw(keep, size)

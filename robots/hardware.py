@@ -1,7 +1,6 @@
 """A position-controlled arm as a `JointRobot`. All that it sends goes through the safety layer."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import numpy as np
 from OneEuroFilter import OneEuroFilter
@@ -13,6 +12,7 @@ from robots.interface import ACTION_SCALE, Arm, GripperState
 from robots.kinematics import link_poses, settle
 from robots.safety import MAX_JUMP, Guard
 from robots.timing import SPARE, trajectory
+from robots.watching import Watched
 
 STEP = 0.05  # seconds: an action's length in LIBERO
 COVERED = 0.25  # the share of an action's offset that LIBERO's Panda covers in a step, once it is under way
@@ -31,11 +31,10 @@ def as_on_panda(openings: Array, widest: float) -> Array:
     return np.interp(openings, [0, knee, widest], [0, knee, _PANDA_OPENING])
 
 
-class Hardware:
+class Hardware(Watched):
     def __init__(self, guard: Guard) -> None:
         self.guard, self._limits = guard, guard.limits
         self._mobility = np.linalg.inv(self.arm.inertia)
-        self._watchers: list[Callable[[Array], None]] = []
         self._ahead: Array | None = None  # where the last action ends, if the ticks have yet to get there
         self._next_tick = PERIOD  # in seconds from there
         self._velocity, self._sag = np.zeros(6), np.zeros_like(self.arm.home)
@@ -127,15 +126,6 @@ class Hardware:
         state = self.guard.state()
         return np.array([state.time, *state.joints, state.opening])
 
-    @contextmanager
-    def watched_by(self, watcher: Callable[[Array], None]) -> Iterator[None]:
-        """Call `watcher` after each tick, with the joint angles and the opening that were sent."""
-        self._watchers.append(watcher)
-        try:
-            yield
-        finally:
-            self._watchers.pop()
-
     @property
     def _end(self) -> Array:
         return self.guard.target if self._ahead is None else self._ahead
@@ -168,6 +158,5 @@ class Hardware:
 
     def _command(self, joints: Array, opening: float | None = None) -> bool:
         whole = self.guard.command(joints, opening)
-        for watcher in self._watchers:
-            watcher(np.append(self.guard.target, self._commanded))
+        self._announce(np.append(self.guard.target, self._commanded))
         return whole

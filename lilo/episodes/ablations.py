@@ -1,6 +1,6 @@
 """What `--ablate` takes away from an episode. Those of recovery are the orchestrator's own."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from lilo.errors import InputError
 from lilo.policies.loading import StellaPolicy
 from lilo.policies.retrieval import PoolGuide
 from perception.poses import Array, Pose
-from perception.scene import Image, Perception, Scene
+from perception.scene import Perception, Redrawn
 from robots.interface import Robot
 from skills.executor import Executor
 from skills.failures import AttemptFailed, Cause
@@ -33,7 +33,7 @@ def ablated_executor(
     verification: Verification = AUTOMATIC,
 ) -> Executor:
     kind = _Unreaching if part == "reaching" else Executor
-    perception = _Unmasked(perception) if part == "masking" else perception
+    perception = _unmasked(perception) if part == "masking" else perception
     return kind(robot, perception, guide, ablated_policy(part, guide, policy, seed), seed, verification)
 
 
@@ -75,21 +75,8 @@ class _Altered:
         return self.policy.act(self.alter(observation))
 
 
-@dataclass(frozen=True)
-class _Unmasked:
-    perception: Perception
-
-    def scene(self) -> Scene:
-        return self.perception.scene()
-
-    def glance(self) -> Scene:
-        return self.perception.glance()
-
-    def cloud(self, without: str | None) -> Array:
-        return self.perception.cloud(without)
-
-    def wrist_view(self, keep: Collection[str], size: int) -> Image:
-        return self.perception.wrist_view(self.glance().bodies, size)
+def _unmasked(perception: Perception) -> Perception:
+    return Redrawn(perception, lambda _, size: perception.wrist_view(perception.glance().bodies, size))
 
 
 class _Unreaching(Executor):

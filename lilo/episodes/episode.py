@@ -13,7 +13,8 @@ from lilo.episodes.world import start, stock_cameras, world_for
 from lilo.records import Episode, Trajectory, Trial
 from orchestrator.events import Event, Listener, Stage, StageStarted
 from orchestrator.machine import ABLATIONS, Orchestrator, Recovery
-from robots.libero.fidelity import FullFidelity
+from perception.scene import Redrawn
+from robots.libero.cameras import WRIST
 from skills.policy import Policy
 from skills.ways import Guide
 
@@ -29,7 +30,7 @@ def play(
     simulator, truth = world_for(task)
     perception = perceive(trial, policy.image_size)
     if perception is truth and getattr(policy, "full_fidelity", False):
-        perception = FullFidelity(truth, stock_cameras(simulator))
+        perception = Redrawn(truth, lambda keep, size: stock_cameras(simulator).picture(WRIST, size, keep))
     started, judge = time.perf_counter(), Judge(simulator, truth, task, options.kinds)
     tape, scorer = Tape(trial, start(trial, simulator), started), Scorer(simulator, judge, skills)
     robot, strict = Disturbed(simulator, perception, skills, options.disturb, trial.seed), False

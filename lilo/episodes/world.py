@@ -10,18 +10,20 @@ from lilo.tasks.catalog import category_of
 from lilo.tasks.standard import initial_states
 from lilo.tasks.task import Task
 from perception.models import Model, Workspace
-from robots.libero.cameras import FINE_DETAIL, Cameras, look_at
+from robots.libero.cameras import Cameras, look_at
+from robots.libero.detail import FINE, WHOLE
 from robots.libero.fidelity import StockCameras
 from robots.libero.knowledge import describe_object, describe_workspace
 from robots.libero.oracle import Oracle
 from robots.libero.rig import Rig
 from robots.libero.simulator import Simulator
+from robots.libero.twin import Twin
 
 _worlds: dict[str, tuple[Simulator, Oracle]] = {}
 
 
 def world_for(task: Task) -> tuple[Simulator, Oracle]:
-    """Tasks that differ only in their goal share a scene. Only the latest is kept: each takes hundreds of megabytes."""
+    """Tasks that differ only in their goal share a scene. Only the latest is kept."""
     if (bddl := _scene(task)) not in _worlds:
         _worlds.clear()
         for cache in (fine_cameras, stock_cameras, rig, knowledge):
@@ -48,7 +50,7 @@ def start(trial: Trial, simulator: Simulator) -> Simulator:
 
 @lru_cache(maxsize=1)
 def fine_cameras(simulator: Simulator) -> Cameras:
-    return Cameras(simulator, FINE_DETAIL)
+    return Cameras(simulator, Twin(simulator, FINE))
 
 
 @lru_cache(maxsize=1)
@@ -65,7 +67,8 @@ def rig(simulator: Simulator) -> Rig:
 def knowledge(simulator: Simulator) -> tuple[Workspace, dict[str, Model]]:
     """The scene's workspace, and a model of each kind of object in it."""
     examples = {category_of(name): name for name in simulator.roots}
-    models = {kind: describe_object(simulator, name, kind).prepared() for kind, name in examples.items()}
+    twin = Twin(simulator, WHOLE)
+    models = {kind: describe_object(simulator, twin, name, kind).prepared() for kind, name in examples.items()}
     return describe_workspace(simulator), models
 
 

@@ -14,12 +14,11 @@ from perception.clouds import DepthView
 from perception.poses import Array, make_pose
 from perception.scene import Image
 from robots.interface import SetupError
-from robots.libero.detail import reduced
 from robots.libero.simulator import Simulator
+from robots.libero.twin import Twin
 
 WRIST = "robot0_eye_in_hand"
 MAX_SIZE = 640
-LIGHT_DETAIL, FINE_DETAIL = (14, 256), (64, 1024)  # grid cells across a mesh, texels across a texture
 _SHOWN, _HIDDEN = 0, 5  # geom groups, which only drawing reads
 
 GeomMask = NDArray[np.bool_]
@@ -58,11 +57,12 @@ class Canvas:
 
 
 class Cameras:
-    """Draws a simulator's current state. `detail` is what `reduced` takes."""
+    """Draws a simulator's current state. It has its own light looks, or else those of `twin`."""
 
-    def __init__(self, simulator: Simulator, detail: tuple[Any, int] = LIGHT_DETAIL) -> None:
-        model = self._model = simulator.model
-        self._data, self._solid = simulator.data, simulator.solid
+    def __init__(self, simulator: Simulator, twin: Twin | None = None) -> None:
+        self._simulator, self._twin, self._solid = simulator, twin, simulator.solid
+        model = self._model = (twin or simulator).model
+        self._data = (twin or simulator).data
         self.visual = (model.geom_group == 1) & (model.geom_rgba[:, 3] > 0)
         self.wrist = mujoco.MjvCamera()
         self.wrist.type, self.wrist.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, model.camera(WRIST).id
@@ -73,8 +73,7 @@ class Cameras:
             self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{flag}")] = False
         model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
         model.light_specular[:] = model.vis.headlight.specular[:] = 0  # or a black surface would show highlights
-        with reduced(model, *detail):
-            self._canvas = Canvas(model)
+        self._canvas = Canvas(model)
 
     def picture(self, camera: Any, width: int, height: int) -> Image:
         return self._draw(camera, width, height, self.visual, np.zeros_like(self.visual))[0]
@@ -84,11 +83,11 @@ class Cameras:
         return self._draw(self.wrist, size, size, self.in_wrist_view(), masked)[0]
 
     def in_wrist_view(self) -> GeomMask:
-        camera = self.wrist.fixedcamid
-        x, y, z = ((self._data.geom_xpos - self._data.cam_xpos[camera]) @ self._data.cam_xmat[camera].reshape(3, 3)).T
-        half_angle = np.radians(self._model.cam_fovy[camera]) / 2
+        model, data, camera = self._simulator.model, self._simulator.data, self.wrist.fixedcamid
+        x, y, z = ((data.geom_xpos - data.cam_xpos[camera]) @ data.cam_xmat[camera].reshape(3, 3)).T
+        half_angle = np.radians(model.cam_fovy[camera]) / 2
         outside = np.maximum(abs(x), abs(y)) * np.cos(half_angle) + z * np.sin(half_angle)
-        return self.visual & ((outside < self._model.geom_rbound) | (self._model.geom_rbound == 0))
+        return self.visual & ((outside < model.geom_rbound) | (model.geom_rbound == 0))
 
     def colour_and_depth(self, camera: Any, width: int, height: int, shown: GeomMask) -> tuple[Image, DepthView]:
         colours, buffer = self._draw(camera, width, height, shown, np.zeros_like(shown), with_depth=True)
@@ -118,6 +117,8 @@ class Cameras:
         with_depth: bool = False,
         white: bool = False,
     ) -> tuple[Image, NDArray[np.float32]]:
+        if self._twin:
+            self._twin.follow()
         model = self._model
         looks = model.geom_group.copy(), model.geom_matid.copy(), model.geom_rgba.copy()
         try:

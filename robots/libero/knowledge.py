@@ -14,12 +14,14 @@ from perception.poses import UP, Array, Pose, invert, make_pose
 from perception.scene import make_region
 from robots.libero import parts
 from robots.libero.simulator import Simulator
+from robots.libero.twin import Twin
 
 _GEOM = mujoco.mjtGeom
 
 
 def describe_workspace(simulator: Simulator) -> Workspace:
-    model, data, env = simulator.model, _blank(simulator.model), simulator.env
+    model, data, env = simulator.model, mujoco.MjData(simulator.model), simulator.env
+    mujoco.mj_kinematics(model, data)
     low, high = simulator.arm.world_from_base[:3, 3] + parts.WORKSPACE
     furniture = parts.geom_boxes(model, data)[parts.furniture(simulator)]
     if not len(furniture):  # the floor is the table
@@ -36,9 +38,9 @@ def describe_workspace(simulator: Simulator) -> Workspace:
     return Workspace(float(table[:, 2].max()), furniture, low, high, zones)
 
 
-def describe_object(simulator: Simulator, name: str, kind: str) -> Model:
-    """Measured in the object's own frame, on a copy of the model that is never laid out or stepped."""
-    model, data, env, root = simulator.model, _blank(simulator.model), simulator.env, simulator.roots[name]
+def describe_object(simulator: Simulator, twin: Twin, name: str, kind: str) -> Model:
+    """Measured in the object's own frame, on a `twin` that has never been laid out."""
+    model, data, env, root = twin.model, twin.data, simulator.env, simulator.roots[name]
     own_from_world, boxes = invert(_pose(data.body(root))), parts.geom_boxes(model, data)
     joints = np.flatnonzero((model.body_rootid[model.jnt_bodyid] == root) & (model.jnt_bodyid != root))
     carriers = np.zeros(model.nbody, int)  # each body's link
@@ -68,12 +70,6 @@ def describe_object(simulator: Simulator, name: str, kind: str) -> Model:
     articulations = [describe_joint(link, model.joint(joint)) for link, joint in enumerate(joints, 1)]
     movable = name in env.objects_dict
     return Model(kind, describe_link(0), movable, _up(env.objects_dict[name]) if movable else UP, sites, articulations)
-
-
-def _blank(model: Any) -> Any:
-    data = mujoco.MjData(model)
-    mujoco.mj_kinematics(model, data)
-    return data
 
 
 def _pose(element: Any) -> Pose:

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
 from perception.boxes import Boxes, make_boxes
+from robots.libero.detail import WHOLE, Detail
 from robots.libero.simulator import Simulator
 
 WORKSPACE = np.array([[-0.2, -0.75, -0.1], [1.05, 0.75, 0.9]])  # its corners, from the robot's base
@@ -46,6 +48,18 @@ def room(simulator: Simulator) -> NDArray[np.bool_]:
 
 def furniture(simulator: Simulator) -> NDArray[np.bool_]:
     return room(simulator) & simulator.solid & (simulator.model.geom_rbound > 0)
+
+
+def meshes(model: Any, geoms: NDArray[np.bool_]) -> dict[str, int]:
+    """The names of the meshes that `geoms` have, each with one of its geoms."""
+    chosen = np.flatnonzero(geoms & (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH))
+    return {model.mesh(model.geom_dataid[geom]).name: int(geom) for geom in chosen}
+
+
+def whole_table(simulator: Simulator) -> dict[str, Detail]:
+    """For a depth camera, in which thinning would dent the table by centimetres."""
+    roots = simulator.geom_roots
+    return dict.fromkeys(meshes(simulator.model, np.isin(roots, roots[furniture(simulator)])), WHOLE)
 
 
 def geom_boxes(model: Any, data: Any) -> Boxes:

@@ -14,9 +14,11 @@ from perception.poses import invert
 from perception.scene import Image
 from perception.sensor_noise import corrupt
 from robots.libero import parts
-from robots.libero.cameras import LIGHT_DETAIL, Cameras, look_at
+from robots.libero.cameras import Cameras, look_at
 from robots.libero.control import JOINTS
+from robots.libero.detail import LIGHT, Detail
 from robots.libero.simulator import Simulator
+from robots.libero.twin import Twin
 
 _TARGET = np.array([0.52, 0.0, 0.05])  # from the robot's base
 _FIXED = {"front": (1.2, 180, -62), "left": (1.25, 110, -40), "right": (1.25, 250, -40)}  # as `look_at` takes them
@@ -27,16 +29,13 @@ _ARM_CELLS, _OBJECT_CELLS, _OBJECT_CELL, _FEW_FACES = 9, 18, 0.01, 3500  # how c
 class Rig:
     def __init__(self, simulator: Simulator) -> None:
         self._simulator, model, room = simulator, simulator.model, parts.room(simulator)
-        meshes = model.geom_type == mujoco.mjtGeom.mjGEOM_MESH
-        table = np.isin(simulator.geom_roots, simulator.geom_roots[parts.furniture(simulator)])
-        cells = np.full(model.nmesh, LIGHT_DETAIL[0])
-        for geom in np.flatnonzero(meshes & ~room & (simulator.geom_roots != simulator.robot_root)):
-            mesh, across = model.geom_dataid[geom], 2 * model.geom_aabb[geom, 3:].max()
-            cells[mesh] = 0 if model.mesh_facenum[mesh] < _FEW_FACES else max(_OBJECT_CELLS, across / _OBJECT_CELL)
-        arm = (simulator.geom_roots == simulator.robot_root) & (model.geom_bodyid <= model.jnt_bodyid[JOINTS - 1])
-        cells[model.geom_dataid[meshes & arm]] = _ARM_CELLS
-        cells[model.geom_dataid[meshes & table]] = 0  # thinning would dent it by centimetres
-        cameras = self._cameras = Cameras(simulator, (cells, LIGHT_DETAIL[1]))
+        robot = simulator.geom_roots == simulator.robot_root
+        cells = np.maximum(_OBJECT_CELLS, 2 * model.geom_aabb[:, 3:].max(axis=1) // _OBJECT_CELL)
+        objects = parts.meshes(model, ~room & ~robot)
+        details = {mesh: Detail(int(cells[geom]), few_faces=_FEW_FACES) for mesh, geom in objects.items()}
+        arm = robot & (model.geom_bodyid <= model.jnt_bodyid[JOINTS - 1])
+        details |= dict.fromkeys(parts.meshes(model, arm), Detail(_ARM_CELLS)) | parts.whole_table(simulator)
+        cameras = self._cameras = Cameras(simulator, Twin(simulator, LIGHT, details))
         target = simulator.arm.world_from_base[:3, 3] + _TARGET
         self._places = {name: look_at(target, *place) for name, place in _FIXED.items()}
         self._room, self._moving = cameras.visual & room, cameras.visual & ~room

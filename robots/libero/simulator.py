@@ -1,8 +1,7 @@
 """LIBERO's scene, stepped on a lean path: the same model, physics and actions, without the work nobody reads."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from xml.etree import ElementTree
 
@@ -14,8 +13,9 @@ from perception.poses import UP, Array, Pose, make_pose, turn
 from robots.interface import ACTION_SCALE, OPEN, Arm, GripperState, SetupError, Unstable
 from robots.libero import stock
 from robots.libero.control import JOINTS, drive, mark_contacts
-from robots.libero.memory import compiling_frugally
+from robots.libero.detail import LIGHT, thinned
 from robots.libero.panda import GRIPPER_SITE, describe_arm
+from robots.watching import Watched
 
 SUBSTEPS = 25
 SETTLE_STEPS = 20
@@ -24,12 +24,11 @@ _PLACEMENT_TRIES = 20
 _DIVERGED = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADQACC) + 1)
 
 
-class Simulator:
+class Simulator(Watched):
     """A Panda in the scene that a BDDL text describes. Implements `Robot`."""
 
     def __init__(self, bddl: str) -> None:
-        with compiling_frugally():
-            self.env = stock.make_env(bddl).env
+        self.env = stock.make_env(bddl, edit=lambda xml: thinned(xml, LIGHT)).env
         self.env.hard_reset = False
         self.model, self.data = self.env.sim.model._model, self.env.sim.data._data
         self.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR  # nothing reads the wrist's force sensor
@@ -39,7 +38,6 @@ class Simulator:
         self.robot_root = int(self.model.body_rootid[self.model.site(GRIPPER_SITE).bodyid[0]])
         self.solid = (self.model.geom_contype | self.model.geom_conaffinity) != 0
         self.touched = np.zeros((self.model.nbody,) * 2, bool)  # root bodies that have met since it was cleared
-        self._watchers: list[Callable[[Array], None]] = []
         site = self.data.site(GRIPPER_SITE)
         self._position, self._rotation = site.xpos, site.xmat.reshape(3, 3)
         self._home = np.array(self.env.robots[0].init_qpos, float)
@@ -144,17 +142,7 @@ class Simulator:
         finally:  # MuJoCo answers divergence by resetting everything, to a posture that the controller cannot solve
             if data.warning.number[_DIVERGED].any():
                 raise Unstable("The physics diverged. Look for a fixture that is sunk into the arena or into another.")
-        for watcher in self._watchers:
-            watcher(action)
-
-    @contextmanager
-    def watched_by(self, watcher: Callable[[Array], None]) -> Iterator[None]:
-        """Call `watcher` after each step, with its action."""
-        self._watchers.append(watcher)
-        try:
-            yield
-        finally:
-            self._watchers.pop()
+        self._announce(action)
 
     def now(self) -> float:
         return float(self.data.time)
@@ -182,7 +170,7 @@ class Simulator:
         mujoco.mj_step1(self.model, self.data)
 
     def xml(self) -> str:
-        """The model, with its fixtures where the last reset put them."""
+        """LIBERO's own model, with its fixtures where the last reset put them."""
         tree = ElementTree.fromstring(self.env.model.get_xml())
         fixtures = {fixture.root_body for fixture in self.env.fixtures}
         for element in tree.iter("body"):

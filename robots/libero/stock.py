@@ -6,6 +6,7 @@ import sys
 import tempfile
 import types
 import warnings
+from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -49,12 +50,20 @@ def import_libero() -> Any:
     return libero.libero.envs
 
 
-def make_env(bddl: str, cameras: bool = False) -> Any:
-    """A stock environment with LIBERO's defaults; `cameras` adds the benchmark protocol's two at 256 px."""
+def make_env(bddl: str, cameras: bool = False, edit: Callable[[str], str] = str) -> Any:
+    """A stock environment with LIBERO's defaults; `cameras` adds the benchmark protocol's two at 256 px.
+
+    `edit` changes the model's XML on its way to the compiler.
+    """
     import_libero()
     from libero.libero.envs.env_wrapper import ControlEnv
+    from robosuite.utils.binding_utils import MjSim
 
-    with tempfile.NamedTemporaryFile("w", suffix=".bddl") as file:
+    compile_xml = MjSim.from_xml_string
+    with (
+        tempfile.NamedTemporaryFile("w", suffix=".bddl") as file,
+        patch.object(MjSim, "from_xml_string", lambda xml: compile_xml(edit(xml))),
+    ):
         file.write(bddl)
         file.flush()
         return ControlEnv(

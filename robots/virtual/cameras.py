@@ -10,11 +10,8 @@ from perception.scene import Image
 from perception.sensor_noise import corrupt
 from robots.cameras.mounted import Shot
 from robots.libero.cameras import Canvas
-from robots.libero.detail import reduced
 from robots.virtual.clock import WorldClock
 from robots.virtual.world import World
-
-_CELLS, _TEXELS, _PRINT_TEXELS = 20, 256, 2048  # across a mesh, a texture, and a calibration board
 
 
 class Painter:
@@ -26,13 +23,9 @@ class Painter:
             self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{flag}")] = False
         model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
         model.light_specular[:] = model.vis.headlight.specular[:] = 0
-        roots, shapes = world.geom_roots, model.geom_type
-        furniture = np.isin(roots, roots[world.solid]) & ~np.isin(roots, list(world.roots.values()))
+        roots = world.geom_roots
         model.geom_group[~np.isin(roots, roots[world.solid])] = 5  # walls and pictures, which only take time
-        cells = np.full(model.nmesh, _CELLS)
-        cells[model.geom_dataid[furniture & (shapes == mujoco.mjtGeom.mjGEOM_MESH)]] = 0  # thinning would dent it
-        with reduced(model, cells, _TEXELS if world.roots else _PRINT_TEXELS):
-            self._canvas = Canvas(model)
+        self._canvas = Canvas(model)
 
     def draw(self, name: str, width: int, height: int, masked: Collection[int] = ()) -> tuple[Image, Depth, Lens]:
         """The `masked` geoms are black."""

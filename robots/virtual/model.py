@@ -14,7 +14,6 @@ from scipy.spatial.transform import Rotation
 from perception.boxes import Boxes, box_axes
 from perception.poses import Pose, make_pose
 from robots.interface import Arm
-from robots.libero.memory import compiling_frugally
 
 BASE, GRIPPER, FINGERS = "arm", "gripper", ("finger0", "finger1")
 _PANDA = ("robot0_", "gripper0_", "mount0_")
@@ -93,8 +92,7 @@ def build(arm: Arm, scene: str | None, cameras: Mapping[str, tuple[Placement, fl
             group=1,
             **plate,
         )
-    with compiling_frugally():
-        return mujoco.MjModel.from_xml_string(tostring(root, encoding="unicode"), files)
+    return mujoco.MjModel.from_xml_string(tostring(root, encoding="unicode"), files)
 
 
 def _section(root: Element, tag: str) -> Element:

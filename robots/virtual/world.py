@@ -8,8 +8,12 @@ import numpy as np
 from perception.poses import Array, Pose, make_pose
 from robots.interface import Arm, Unstable
 from robots.libero.control import mark_contacts
+from robots.libero.detail import Detail, thinned
+from robots.libero.parts import whole_table
 from robots.libero.simulator import Simulator
 from robots.virtual.model import BASE, FINGERS, GRIPPER, Placement, Print, build
+
+_DETAIL = Detail(cells=20)
 
 
 class World:
@@ -23,7 +27,8 @@ class World:
         shown: Print | None = None,
     ) -> None:
         self.arm, self._scene = arm, scene
-        self.model = model = build(arm, scene.xml() if scene else None, cameras, shown)
+        xml = thinned(scene.xml(), _DETAIL, whole_table(scene)) if scene else None
+        self.model = model = build(arm, xml, cameras, shown)
         self.data = mujoco.MjData(model)
         model.vis.global_.bvactive = 0
         self.roots = (

@@ -8,7 +8,9 @@ import pytest
 from perception.boxes import clearance, make_boxes
 from perception.poses import UP, angle_between, make_pose, turn
 from perception.sight import Sight
+from robots.libero.detail import WHOLE
 from robots.libero.knowledge import describe_object
+from robots.libero.twin import Twin
 
 BOWLS = ["akita_black_bowl_1", "akita_black_bowl_2", "akita_black_bowl_3"]
 CHEESE, DRAWER = "cream_cheese_1", "wooden_cabinet_1_bottom_region"
@@ -128,7 +130,7 @@ def test_recorded_pictures_give_the_same_scene_wherever_the_simulator_has_its_ob
 @pytest.mark.parametrize("name", [CHEESE, "wooden_cabinet_1"])
 def test_a_model_says_nothing_of_the_layout(stage, name):
     stage.simulator.arrange({name: (0.1, -0.3, 2)})
-    before, after = stage.model(name), describe_object(stage.simulator, name, "again")
+    before, after = stage.model(name), describe_object(stage.simulator, Twin(stage.simulator, WHOLE), name, "again")
     assert np.allclose(before.whole.shape, after.whole.shape) and np.allclose(before.up, after.up)
     assert np.allclose(*(np.ptp(each.whole.mesh.triangles, axis=(0, 1)) for each in (before, after)))
     assert all(np.allclose(site.pose, after.sites[key].pose) for key, site in before.sites.items())

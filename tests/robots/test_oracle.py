@@ -1,15 +1,23 @@
+import os
+import re
+
 import mujoco
 import numpy as np
+import pytest
+from PIL import Image
 
 from perception.boxes import clearance, make_boxes
 from perception.poses import make_pose
-from robots.libero.cameras import FINE_DETAIL, WRIST, Cameras
+from robots.libero.cameras import WRIST, Cameras
+from robots.libero.detail import LIGHT, thinned
+from robots.libero.looks import changed_look
+from robots.libero.twin import Twin
 
 SIZE = 96
 
 
 def bodies_in_wrist_view(simulator):
-    """The root body at each pixel, by ray casting against the full meshes."""
+    """The root body at each pixel, by ray casting."""
     model, data = simulator.model, simulator.data
     camera = data.camera(WRIST)
     steps = (np.arange(SIZE) + 0.5 - SIZE / 2) / (SIZE / 2) * np.tan(np.radians(model.camera(WRIST).fovy[0] / 2))
@@ -45,11 +53,32 @@ def test_the_cloud_lies_on_the_scene_and_leaves_out_the_robot_and_the_held_objec
     assert clearance(point, without, scene.obstacles(without="basket_1")).max() < 0.008
 
 
-def test_drawing_with_light_assets_leaves_the_model_whole(kitchen):
+@pytest.mark.parametrize("look", [None, "lighting", "texture", "camera"])
+def test_a_twin_is_drawn_as_the_simulator_is(kitchen, look):
     simulator, perception = kitchen
-    names = ["mesh_face", "mesh_facenum", "tex_data", "tex_width", "geom_rgba", "geom_group"]
-    before = [getattr(simulator.model, name).copy() for name in names]
-    picture = perception.wrist_view({"plate_1"}, 32)
-    Cameras(simulator, FINE_DETAIL).wrist_picture(32, simulator.solid)
-    assert all(np.array_equal(getattr(simulator.model, name), old) for name, old in zip(names, before, strict=True))
-    assert np.array_equal(perception.wrist_view({"plate_1"}, 32), picture)
+    cameras, nothing = Cameras(simulator, Twin(simulator, LIGHT)), np.zeros(simulator.model.ngeom, bool)
+    simulator.arrange({"wooden_cabinet_1": (0.0, 0.1, 1.0)})
+    with changed_look(simulator, look, np.random.default_rng(0)):
+        simulator.settle()
+        assert np.array_equal(cameras.wrist_picture(SIZE, nothing), perception.wrist_view(simulator.roots, SIZE))
+
+
+def test_light_assets_look_like_liberos_and_leave_its_physics_alone(kitchen):
+    simulator, perception = kitchen
+    stock, light = Twin(simulator, None), Twin(simulator, LIGHT).model
+    assert light.nbuffer < stock.model.nbuffer / 10
+    for name in filter(re.compile("(body|dof|jnt|actuator)_(?!bvh)").match, dir(light)):
+        assert np.array_equal(getattr(light, name), getattr(stock.model, name)), name
+    for name in filter(re.compile("geom_").match, dir(light)):
+        assert np.array_equal(getattr(light, name)[simulator.solid], getattr(stock.model, name)[simulator.solid]), name
+    full = Cameras(simulator, stock).wrist_picture(SIZE, np.zeros(light.ngeom, bool))
+    assert np.median(abs(perception.wrist_view(simulator.roots, SIZE) - full.astype(int))) < 3
+
+
+def test_a_changed_asset_is_thinned_again(tmp_path):
+    for shade in (10, 200):
+        Image.new("RGB", (600, 300), (shade,) * 3).save(file := tmp_path / "wood.png")
+        os.utime(file, (shade, shade))
+        xml = f'<mujoco><asset><texture name="wood" type="2d" file="{file}"/></asset></mujoco>'
+        model = mujoco.MjModel.from_xml_string(thinned(xml, LIGHT))
+        assert (model.tex_width[0], model.tex_height[0], set(model.tex_data)) == (256, 128, {shade})

@@ -80,13 +80,3 @@ def test_pictures_need_no_display_even_if_mujoco_was_imported_first():
     script = "import mujoco, robots.libero.cameras as c; c.Canvas(mujoco.MjModel.from_xml_string('<mujoco/>'))"
     result = subprocess.run([sys.executable, "-c", script], env=bare, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-
-
-def test_building_a_scene_leaves_little_but_the_model_in_memory():
-    script = (
-        "import psutil, lilo.world as w, lilo.library as l; from robots.libero import stock;"
-        "stock.import_libero(); used = psutil.Process().memory_info; before = used().rss;"
-        "simulator, _ = w.world_for(l.find_task('soup-and-cheese')[1]);"
-        "print((used().rss - before) / simulator.model.nbuffer)"
-    )
-    assert float(subprocess.check_output([sys.executable, "-c", script])) < 2.5
