@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from lilo.display import skill_display
+from lilo.board import skill_display
 from lilo.errors import InputError
 from lilo.interrupts import deferred_interrupt
 from lilo.options import Options
@@ -13,8 +13,8 @@ from lilo.reports.summary import summarise
 from lilo.runs import jobs
 from lilo.runs.folder import RunFolder, describe
 from lilo.tasks.library import find_task
+from lilo.tasks.names import PLANNED
 from lilo.tasks.orders import one_order
-from lilo.tasks.sequences import PLANNED
 from lilo.tasks.task import Task
 
 MAX_INSTRUCTION = 2000

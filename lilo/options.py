@@ -1,26 +1,29 @@
 """The options that `run`, `evaluate` and `plan` share."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from lilo.episodes.perception_file import ORACLE, RGBD, PerceptionFile, read_perception
 from lilo.errors import InputError, choose
-from lilo.plugins import load_kinds
-from lilo.policies.task_policy import TaskPolicy
-from lilo.rigs.robot_file import RobotFile, read_robot
-from orchestrator.request import Planner
-from skills.builtin import Kinds
-from skills.kinds import SkillKind
-from skills.policy import Policy
 
-SYMBOLIC, LIBERO = "symbolic", "libero"
+if TYPE_CHECKING:  # a command's --help imports this module, and needs none of these
+    from lilo.episodes.perception_file import PerceptionFile
+    from lilo.policies.task_policy import TaskPolicy
+    from lilo.rigs.robot_file import RobotFile
+    from orchestrator.request import Planner
+    from skills.builtin import Kinds
+    from skills.kinds import SkillKind
+    from skills.policy import Policy
+
+SYMBOLIC, LIBERO, ORACLE, RGBD = "symbolic", "libero", "oracle", "rgbd"
 DISTURBANCES = ["drop", "nudge", "undo", "pose-noise", "lighting", "texture", "camera"]
-ABLATIONS = {  # `lilo.episode` acts on each
+ABLATIONS = {  # `lilo.episodes` acts on each
     "recovery": "one attempt only",
     "backtracking": "naive retries",
     "reaching": "the policy starts where it is",
@@ -32,6 +35,7 @@ ABLATIONS = {  # `lilo.episode` acts on each
     "image-only": "only its pictures",
 }
 MAX_REPLANS, MAX_STEPS, MAX_SECONDS = 10, 200_000, 1_000_000
+TIMEOUT = 3600.0  # seconds for an episode of an evaluation
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,8 @@ class Options:
     @cached_property
     def setup(self) -> RobotFile | None:
         """The robot file, unless the robot is LIBERO's."""
+        from lilo.rigs.robot_file import read_robot
+
         return None if self.robot == LIBERO else read_robot(self.robot)
 
     @property
@@ -101,10 +107,14 @@ class Options:
 
     @cached_property
     def sensing(self) -> PerceptionFile:
+        from lilo.episodes.perception_file import read_perception
+
         return read_perception(self.perception)
 
     @cached_property
     def kinds(self) -> Kinds:
+        from lilo.plugins import load_kinds
+
         return load_kinds(self.skills)
 
     def described(self) -> dict[str, Any]:

@@ -1,27 +1,23 @@
 """The commands that set up, check and demonstrate on a robot."""
 
+import math
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
-import numpy as np
 import typer
 from typer import Argument, Option
 
-from lilo.cli.shared import SeedOption
-from lilo.display import console
+from lilo.cli.shared import SeedOption, SkillsOption
+from lilo.display import console, say
 from lilo.errors import InputError
 from lilo.options import Options
-from lilo.rigs.robot_file import read_robot
-
-app = typer.Typer()
 
 
-@app.command()
 def doctor(robot: Annotated[str | None, Option(help="A robot file, whose devices are checked too.")] = None) -> None:
-    """Check the installation, and a robot's devices without moving them."""
     from lilo.rigs.doctor import check_installation, check_robot
+    from lilo.rigs.robot_file import read_robot
 
     if robot:
         read_robot(robot)
@@ -30,9 +26,7 @@ def doctor(robot: Annotated[str | None, Option(help="A robot file, whose devices
         raise InputError(f"Problems: {problems}. Each line above says how to fix its own.")
 
 
-@app.command()
 def conform(robot: Annotated[str, Option(help="libero, a robot file, or module:object.")]) -> None:
-    """Move a robot a little, to check that it does what the skills expect."""
     from lilo.rigs import conformance
 
     with conformance.open_robot(robot) as opened:
@@ -41,7 +35,6 @@ def conform(robot: Annotated[str, Option(help="libero, a robot file, or module:o
     raise typer.Exit(bool(failed))
 
 
-@app.command()
 def calibrate(
     camera: Annotated[str | None, Argument(help="A camera's name in the robot file.")] = None,
     robot: Annotated[str | None, Option(help="The robot file.")] = None,
@@ -50,7 +43,6 @@ def calibrate(
     views: Annotated[int, Option(min=8, max=200, help="Poses to look from.")] = 30,
     seed: SeedOption = 0,
 ) -> None:
-    """Find where a camera is, from a ChArUco board."""
     if not (board or (camera and robot)):
         raise InputError("Name a camera and its --robot file, or write the board with --board board.pdf.")
     from lilo.rigs import calibrating
@@ -65,11 +57,10 @@ def calibrate(
     console.print(calibrating.describe(outcome.calibration))
     if outcome.off_truth:
         metres, radians = outcome.off_truth
-        console.print(f"It is {1000 * metres:.2f} mm and {np.degrees(radians):.3f} degrees from the simulated truth.")
-    console.print(f"Saved in {calibration_path(str(robot))}", soft_wrap=True)
+        console.print(f"It is {1000 * metres:.2f} mm and {math.degrees(radians):.3f} degrees from the simulated truth.")
+    say(f"Saved in {calibration_path(str(robot))}")
 
 
-@app.command()
 def record(
     task: Annotated[str, Argument(help="A task whose scene is on the table.")],
     step: Annotated[str, Argument(help='One of its steps, such as "pick butter_1".')],
@@ -78,16 +69,13 @@ def record(
     actions: Annotated[Literal["pose", "joint"], Option(help="What a policy trained on it will command.")] = "pose",
     size: Annotated[int, Option(min=32, max=640, help="Pixels along a side of each picture.")] = 128,
     perception: Annotated[str, Option(help="What finds the step's object, and masks the others.")] = "rgbd",
-    skills: Annotated[list[str] | None, Option("--skill", help="A kind of skill of your own.")] = None,
+    skills: SkillsOption = None,
 ) -> None:
-    """Record one skill, shown with a leader arm or by guiding the arm."""
     options = Options(robot=robot, perception=perception, skills=skills or ())
     from lilo.learning import guiding
 
     take = guiding.record(task, step, out, actions, size, options)
-    console.print(
-        f"Steps in {out}: {len(take.states)}. `lilo teach --from` and `lilo annotate` read it.", soft_wrap=True
-    )
+    say(f"Steps in {out}: {len(take.states)}. `lilo teach --from` and `lilo annotate` read it.")
 
 
 def _list(lines: Iterable[tuple[bool, str]]) -> int:
@@ -95,6 +83,6 @@ def _list(lines: Iterable[tuple[bool, str]]) -> int:
     failed = 0
     for well, text in lines:
         console.print("ok  " if well else "FAIL", style="green" if well else "red", end="  ")
-        console.print(text, soft_wrap=True)
+        say(text)
         failed += not well
     return failed

@@ -5,29 +5,23 @@ import secrets
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from lilo import api
-from lilo.cli.shared import PolicyOption, RayOption, SeedOption, WorkersOption
-from lilo.display import console, progress_bar, table
+from lilo.cli.shared import SKILL_HELP, PolicyOption, RayOption, SeedOption, WorkersOption
+from lilo.display import console, progress_bar, say, table
 from lilo.errors import InputError
-from lilo.options import ABLATIONS, DISTURBANCES, Options
-from lilo.records import Trial
-from lilo.reports import reporting
-from lilo.reports.tables import print_summary
-from lilo.runs import evaluation
-from lilo.tasks.library import find_tasks
-from lilo.tasks.orders import orderings
+from lilo.options import ABLATIONS, DISTURBANCES, TIMEOUT, Options
 
-app = typer.Typer()
+if TYPE_CHECKING:
+    from lilo.records import Trial
 
 TasksArgument = Annotated[list[str], Argument(help="Built-in tasks, suites, YAML task files or .bddl files.")]
 OrderOption = Annotated[str | None, Option(help="One of the task's orders, or random.", show_default="its first")]
 InstructionOption = Annotated[str | None, Option(help="What to do in the task's scene. It needs a --planner.")]
-RunOption = Annotated[Path | None, Option(help="The folder to save to.", show_default="a new one in runs/")]
+RunOption = Annotated[Path | None, Option(help="The folder to save to or resume.", show_default="a new one in runs/")]
 _ABLATIONS = " ".join(f"{name}: {meaning}." for name, meaning in ABLATIONS.items())
 _PLANNING = {
     "planner": Annotated[str, Option(help="symbolic, local, endpoint, an endpoint's base URL, or module:object.")],
@@ -36,7 +30,7 @@ _PLANNING = {
     "planner_timeout": Annotated[float, Option(help="The seconds that the endpoint may take over an answer.")],
     "picture": Annotated[bool, Option("--picture", help="Show the planner a picture of the scene.")],
     "implied": Annotated[bool, Option("--implied", help="Let the planner choose things that the words leave open.")],
-    "skills": Annotated[list[str], Option("--skill", help="A kind of skill of your own, as module:object.")],
+    "skills": Annotated[list[str], Option("--skill", help=SKILL_HELP)],
     "seed": SeedOption,
 }
 _ACTING = {
@@ -66,12 +60,13 @@ def _taking(shared: dict[str, Any]) -> Callable[[Any], Any]:
     return spell_out
 
 
-@app.command()
 @_taking(_PLANNING)
 def plan(
     tasks: TasksArgument, order: OrderOption = None, instruction: InstructionOption = None, **options: Any
 ) -> None:
-    """Print a task's plan without running it. For several tasks, count a planner's plans that meet the goal."""
+    from lilo import api
+    from lilo.tasks.library import find_tasks
+
     settings = Options(**options)
     found = find_tasks(tasks, settings.kinds)
     if instruction is not None and len(found) > 1:
@@ -86,7 +81,6 @@ def plan(
         console.print(f"Plans that meet the goal: {right} of {len(records)}; at the first answer: {at_once}.")
 
 
-@app.command()
 @_taking(_ACTING | _PLANNING)
 def run(
     task: Annotated[str, Argument(help="A built-in task, a YAML task file or a .bddl file.")],
@@ -96,23 +90,22 @@ def run(
     video: Annotated[bool, Option(help="Save a video of the episode.")] = True,
     **options: Any,
 ) -> None:
-    """Run one episode, with a live display."""
+    from lilo import api
+
     out = out or _new_folder()
     episode = api.run(task, order=order, instruction=instruction, out=out, video=video, show=True, **options)
     if episode.planning and not episode.planning.right:
-        console.print(episode.planning.fault, soft_wrap=True)
+        say(episode.planning.fault)
     verdict = {True: "success", False: "failure"}
     if errors := episode.approach_errors:
         console.print(f"Reaches: {len(errors)}. The worst ended {1000 * max(errors):.2f} mm from its approach pose.")
-    console.print(
+    say(
         f"Strict score: {verdict[episode.strict_success]}. Published score: {verdict[episode.success]}, "
-        f"progress {episode.progress:.0%}.\n{episode.control_steps} steps in {episode.seconds:.1f} s. Saved in {out}",
-        soft_wrap=True,
+        f"progress {episode.progress:.0%}.\n{episode.control_steps} steps in {episode.seconds:.1f} s. Saved in {out}"
     )
     raise typer.Exit(0 if episode.strict_success else 1)
 
 
-@app.command("eval")
 @_taking(_ACTING | _PLANNING)
 def evaluate(
     tasks: TasksArgument,
@@ -120,36 +113,27 @@ def evaluate(
     trials: Annotated[int, Option(help="Episodes for each order.")] = 10,
     workers: WorkersOption = None,
     ray: RayOption = None,
-    timeout: Annotated[float, Option(help="The seconds that an episode may take.")] = evaluation.TIMEOUT,
+    timeout: Annotated[float, Option(help="The seconds that an episode may take.")] = TIMEOUT,
     out: RunOption = None,
     **options: Any,
 ) -> None:
-    """Measure success rate (SR) and average progress (AP). The same command with the same --out resumes."""
+    from lilo.reports.tables import print_summary
+    from lilo.runs import evaluation
+
     out = out or _new_folder()
     how: dict[str, Any] = {"workers": workers, "ray": ray, "isolate": True, "timeout": timeout, "show": True}
     summary = evaluation.evaluate(*tasks, orders=orders, trials=trials, out=out, **how, **options)
     print_summary(summary)
     shown = Options(**options).described()
-    console.print(f"Policy: {shown['policy']}. Perception: {shown['perception']}. Saved in {out}", soft_wrap=True)
+    say(f"Policy: {shown['policy']}. Perception: {shown['perception']}. Saved in {out}")
     if errors := summary["errors"]:
         raise InputError(f"Episodes with an error: {errors}. See {out}/errors.jsonl. The same --out runs them again.")
 
 
-@app.command()
-def report(
-    run: Annotated[Path, Argument(help="The folder of a run or an evaluation.")],
-    other: Annotated[Path | None, Argument(help="A second one, for the paired difference.")] = None,
-    out: Annotated[Path | None, Option(help="The folder to write to.", show_default="report/ in the first")] = None,
-    video: Annotated[list[str] | None, Option(help="An episode to film, such as two-mugs.original.0.")] = None,
-    failures: Annotated[int | None, Option(help="Failures to film.", show_default="3, or 0 with --video")] = None,
-) -> None:
-    """Write a run's report: an HTML page, and CSV, Markdown and LaTeX tables."""
-    page = reporting.report(run, other, out=out, videos=video or (), failures=failures, show=True)
-    console.print(f"Report: {page}", soft_wrap=True)
+def _print_plan(trial: "Trial") -> None:
+    from lilo.tasks.orders import orderings
 
-
-def _print_plan(trial: Trial) -> None:
-    console.print(f"{trial.name}, {trial.order}", soft_wrap=True)
+    say(f"{trial.name}, {trial.order}")
     steps = table("", "skill")
     for number, skill in enumerate(trial.skills, 1):
         steps.add_row(str(number), str(skill))
@@ -161,7 +145,7 @@ def _print_plan(trial: Trial) -> None:
         except InputError:  # the task's orders have been checked, so only the counting can fail
             console.print("Valid orders: too entangled to count")
     elif not trial.planning.right:
-        console.print(trial.planning.fault, end="\n\n", soft_wrap=True)
+        say(trial.planning.fault, end="\n\n")
 
 
 def _new_folder() -> Path:

@@ -1,31 +1,25 @@
 """`lilo see`: what perception makes of a task's scene."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import numpy as np
-import typer
 from typer import Argument, Option
 
 from lilo.cli.shared import SeedOption
-from lilo.display import console, table
-from lilo.episodes.perception_file import RGBD
+from lilo.display import console, say, table
 from lilo.errors import InputError
-from lilo.options import LIBERO, Options
-from lilo.records import Trial
-from lilo.tasks.library import find_task
-from lilo.tasks.orders import one_order
-from perception.poses import upright
-from perception.scene import Scene
+from lilo.options import LIBERO, RGBD, Options
 
-app = typer.Typer()
+if TYPE_CHECKING:
+    from lilo.records import Trial
+    from perception.scene import Scene
 
 _FORMATS = (".png", ".jpg", ".jpeg")
 
 
-@app.command()
 def see(
     task: Annotated[str, Argument(help="A built-in task, a YAML task file or a .bddl file.")],
     perception: Annotated[str, Option(help="rgbd, or a perception file.")] = RGBD,
@@ -33,12 +27,15 @@ def see(
     seed: SeedOption = 0,
     out: Annotated[Path, Option(help="The picture to write.")] = Path("sight.png"),
 ) -> None:
-    """Draw masks and pose axes over the cameras' pictures of a task's scene, and list the estimates."""
     options = Options(robot=robot, perception=perception, seed=seed)
     if options.sensing.source != RGBD:
         raise InputError(f"`lilo see` shows lilo's own camera perception. Use --perception {RGBD}, or a file of it.")
     if out.suffix.lower() not in _FORMATS:
         raise InputError(f"{out} is not the name of a picture. End it in {' or '.join(_FORMATS)}.")
+    from lilo.records import Trial
+    from lilo.tasks.library import find_task
+    from lilo.tasks.orders import one_order
+
     name, found = find_task(task)
     trial = Trial(name, found, *one_order(name, found, None, seed), 0, options)
     from lilo.episodes.overlay import overlay
@@ -48,11 +45,11 @@ def see(
         picture = overlay(sight)
     out.parent.mkdir(parents=True, exist_ok=True)
     picture.save(out)
-    console.print(f"Saved in {out}", soft_wrap=True)
+    say(f"Saved in {out}")
 
 
 @contextmanager
-def _opened(trial: Trial) -> Iterator[Any]:
+def _opened(trial: "Trial") -> Iterator[Any]:
     from lilo.episodes.senses import perceive
     from lilo.episodes.world import start, world_for
     from lilo.rigs.scene import open_scene
@@ -65,11 +62,13 @@ def _opened(trial: Trial) -> Iterator[Any]:
         yield perceive(trial)
 
 
-def _list(scene: Scene) -> None:
+def _list(scene: "Scene") -> None:
+    from perception.poses import upright
+
     bodies = table("object", "confidence", "x, y, z (m)", "yaw (deg)", "within (mm)")
     for name, body in scene.bodies.items():
         (cos, sin), place = upright(body.pose)[:2, 0], " ".join(f"{each:6.3f}" for each in body.pose[:3, 3])
-        estimate = place, f"{np.degrees(np.arctan2(sin, cos)):.0f}", f"{1000 * body.error:.1f}"
+        estimate = place, f"{math.degrees(math.atan2(sin, cos)):.0f}", f"{1000 * body.error:.1f}"
         bodies.add_row(name, f"{body.confidence:.2f}", *(estimate if body.sure else ["not found"]))
     joints = table("joint", "position", "within", "state")
     for name, joint in scene.joints.items():

@@ -8,3 +8,5 @@ WorkersOption = Annotated[int | None, Option(min=1, max=256, help="Processes.", 
 RayOption = Annotated[str | None, Option(help="Run on the Ray cluster at this HOST:PORT.")]
 PolicyOption = Annotated[str, Option(help="stella, teacher, a checkpoint folder, ws://host:port, or module:object.")]
 SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+SKILL_HELP = "A kind of skill of your own, as module:object."
+SkillsOption = Annotated[list[str] | None, Option("--skill", help=SKILL_HELP)]

@@ -7,11 +7,12 @@ from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from lilo.documents import Strict, blaming, read_yaml
 from lilo.errors import InputError, choose, unknown
+from lilo.options import ORACLE, RGBD
 from lilo.plugins import is_reference
 from lilo.tasks.catalog import CATEGORIES
 from perception.cameras import DEPTH_NOISE
 
-ORACLE, RGBD, NO_MESH = "oracle", "rgbd", "none"
+NO_MESH = "none"
 
 
 def _existing(path: Path, info: ValidationInfo) -> Path:

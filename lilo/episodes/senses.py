@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache, cached
 
-from lilo.display import ask_whether
-from lilo.episodes.perception_file import ORACLE, RGBD, PerceptionFile
+from lilo.board import ask_whether
+from lilo.episodes.perception_file import PerceptionFile
 from lilo.episodes.world import knowledge, rig, world_for
 from lilo.errors import InputError
+from lilo.options import ORACLE, RGBD
 from lilo.plugins import import_object
 from lilo.records import Trial
 from lilo.tasks.catalog import CATEGORIES, category_of

@@ -12,10 +12,10 @@ from lilo.episodes.world import start, world_for
 from lilo.errors import InputError, choose
 from lilo.learning.recording import Recorder
 from lilo.options import Options
+from lilo.paths import OWN_POOL
 from lilo.policies.loading import load_policy
 from lilo.policies.retrieval import PoolGuide
 from lilo.records import Trial
-from lilo.runs.provenance import OWN_POOL
 from lilo.tasks.library import find_task
 from lilo.tasks.orders import one_order
 from orchestrator.machine import Orchestrator

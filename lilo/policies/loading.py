@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lilo.errors import InputError, unknown
+from lilo.paths import SHIPPED
 from lilo.plugins import MAX_IMAGE_SIZE, check_actor, import_object, is_reference
 from lilo.policies.retrieval import PoolGuide
-from lilo.runs.provenance import SHIPPED, checkpoint_of, taught_files
+from lilo.runs.provenance import checkpoint_of, taught_files
 from perception.poses import Array, Pose
 from robots.interface import GripperState
 from skills.kinds import Skill

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
-from lilo.display import skill_display
+from lilo.board import skill_display
 from lilo.episodes.planning import planned, replanner
 from lilo.episodes.tape import Tape
 from lilo.errors import InputError

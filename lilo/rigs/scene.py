@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from lilo.episodes.perception_file import ORACLE, RGBD
 from lilo.episodes.senses import back_ends, known, sight
 from lilo.episodes.world import knowledge, start, world_for
+from lilo.options import ORACLE, RGBD
 from lilo.records import Trial
 from lilo.rigs.rehearsal import Props
 from lilo.rigs.rig import Rig, open_rig

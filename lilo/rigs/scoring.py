@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lilo.display import ask_whether
+from lilo.board import ask_whether
 from lilo.episodes.scoring import Judge, Scorer
 from lilo.episodes.world import world_for
 from lilo.records import Fault, Trial

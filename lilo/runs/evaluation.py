@@ -10,20 +10,20 @@ from typing import Any
 from lilo.display import console, progress_bar
 from lilo.errors import InputError
 from lilo.interrupts import deferred_interrupt
-from lilo.options import MAX_SECONDS, Options
+from lilo.options import MAX_SECONDS, TIMEOUT, Options
+from lilo.paths import OWN_POOL, SHIPPED
 from lilo.records import Episode, Trial, Unscored
 from lilo.reports.summary import summarise
 from lilo.runs import jobs
 from lilo.runs.folder import RunFolder, describe
 from lilo.runs.parallel import WorkerDied, open_workers
-from lilo.runs.provenance import OWN_POOL, SHIPPED, checkpoint_of, own_code, taught_files
+from lilo.runs.provenance import checkpoint_of, own_code, taught_files
 from lilo.tasks.library import find_tasks
+from lilo.tasks.names import PLANNED
 from lilo.tasks.orders import many_orders
-from lilo.tasks.sequences import PLANNED
 from robots.interface import RobotFault
 
 MAX_EPISODES = 100_000
-TIMEOUT = 3600.0
 _SENT = "sent-checkpoint"  # its name on a cluster's nodes
 
 

@@ -7,10 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from lilo.options import Options
+from lilo.paths import OWN_POOL, SHIPPED
 from lilo.plugins import is_reference
 
-SHIPPED = Path(__file__).parents[1] / "checkpoint"
-OWN_POOL = Path("lilo-pool")  # in the working folder: what `lilo teach` has added
 _PACKAGES = "lilo-stella hf-libero robosuite mujoco numpy scipy numba mplib open3d-cpu torch transformers"
 
 

@@ -7,8 +7,9 @@ from typing import Any
 from lilo.documents import blaming, read_yaml
 from lilo.errors import InputError, unknown
 from lilo.tasks.bddl_reading import from_bddl
+from lilo.tasks.names import BENCHMARK, BUILT_IN, SUITES
 from lilo.tasks.sequences import complete
-from lilo.tasks.standard import STEP_LIMITS, sentence, standard_tasks
+from lilo.tasks.standard import sentence, standard_tasks
 from lilo.tasks.task import Task
 from skills.builtin import KINDS, Kinds
 
@@ -16,10 +17,6 @@ _REMEDIES = {  # by pydantic's type of error
     "tuple_type": "Give a range, as in [0.1, 0.2].",
     "model_type": "Give a place, as in {x: [0.1, 0.2], y: [0.1, 0.2]}.",
 }
-
-BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*/*.yaml"))}
-_BENCHMARK = ("libero-long-plus-plus", "ultra-long")
-SUITES = ("benchmark", *_BENCHMARK, *STEP_LIMITS)
 
 
 def find_tasks(names: Iterable[str | Path], kinds: Kinds = KINDS) -> dict[str, Task]:
@@ -63,7 +60,7 @@ def _paths(name: str) -> dict[str, Path]:
     if name in known:
         return {name: known[name]}
     if name in SUITES:
-        folders = _BENCHMARK if name == "benchmark" else [name]
+        folders = BENCHMARK if name == "benchmark" else [name]
         return {task: path for task, path in known.items() if path.parent.name.replace("_", "-") in folders}
     path = Path(name).expanduser()
     if path.is_file():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lilo.errors import InputError, choose, unknown
 from lilo.tasks.catalog import ARENAS
+from lilo.tasks.names import PLANNED
 from lilo.tasks.task import Task
 from orchestrator.planner import plan
 from orchestrator.state import InvalidPlan
@@ -11,8 +12,6 @@ from orchestrator.symbolic import check, lasting
 from skills.builtin import KINDS, Kinds, Pick, Place, make_skill
 from skills.kinds import Skill, SkillKind
 from skills.layout import Fact, Layout
-
-PLANNED = "planned"
 
 
 def parse_skill(text: str, layout: Layout, kinds: Kinds = KINDS) -> Skill:

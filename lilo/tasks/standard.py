@@ -9,8 +9,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-# The most steps that LIBERO's usual protocol allows an episode.
-STEP_LIMITS = {"libero-spatial": 220, "libero-object": 280, "libero-goal": 300, "libero-10": 520, "libero-90": 400}
+from lilo.tasks.names import STEP_LIMITS
 
 
 @cache

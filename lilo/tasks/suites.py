@@ -2,7 +2,8 @@
 
 from functools import cache
 
-from lilo.tasks.library import BUILT_IN, read_task
+from lilo.tasks.library import read_task
+from lilo.tasks.names import BUILT_IN
 from lilo.tasks.task import Task
 
 OWN = "own tasks"

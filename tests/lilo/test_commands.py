@@ -122,6 +122,7 @@ def test_a_failed_task_gives_status_1(short_task, in_process):
     status, printed = in_process(f"run {short_task} --policy teacher --disturb drop --ablate recovery --no-video")
     assert (status, printed.err) == (1, "")
     assert "Strict score: failure" in printed.out
+    assert not re.search(r"^ +(Reaches|Strict)", printed.out, re.MULTILINE)
 
 
 def test_bench_compares_a_step_a_reset_and_an_episode(short_task, command):

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from lilo import InputError
-from lilo.cli import models
+from lilo.cli import models, pools
 from stella import bench
 from stella.config import SMALL
 from stella.errors import StellaError
@@ -58,10 +58,10 @@ def test_the_pool_command_exports_what_an_instruction_finds(command, pool_folder
 
 
 def test_a_checkpoints_pool_is_drawn_in_the_format_named(checkpoint, tmp_path):
-    models.inspect_pool(checkpoint, sheet=tmp_path / "sheet.jpg")
+    pools.inspect_pool(checkpoint, sheet=tmp_path / "sheet.jpg")
     assert Image.open(tmp_path / "sheet.jpg").format == "JPEG"
     with pytest.raises(StellaError, match=r"in \.png or \.jpg"):
-        models.inspect_pool(checkpoint, sheet=tmp_path / "sheet")
+        pools.inspect_pool(checkpoint, sheet=tmp_path / "sheet")
 
 
 @pytest.mark.parametrize(
