@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,7 +13,7 @@ from gymnasium import spaces
 from lilo.episodes.rollout import OUT_OF_ORDER, OUT_OF_STEPS, Rollout
 from lilo.episodes.world import build, start
 from lilo.errors import InputError, choose
-from lilo.options import Options
+from lilo.options import MAX_STEPS, Options
 from lilo.plugins import MAX_IMAGE_SIZE
 from lilo.records import Trial
 from lilo.tasks.library import BUILT_IN, find_task, find_tasks
@@ -40,8 +41,9 @@ class Environment(gymnasium.Env[Observation, np.ndarray]):
         max_steps: int | None = None,
         render_mode: str | None = None,
     ) -> None:
-        if not 0 <= image_size <= MAX_IMAGE_SIZE:
-            raise InputError(f"Give an `image_size` from 0 to {MAX_IMAGE_SIZE}, not {image_size}.")
+        _check_count("image_size", image_size, 0, MAX_IMAGE_SIZE)
+        if max_steps is not None:
+            _check_count("max_steps", max_steps, 1, MAX_STEPS)
         name, found = find_task(task)
         options = Options(whole_task=True, max_steps=max_steps)
         self._trial = Trial(name, found, *one_order(name, found, order, 0), 0, options)
@@ -69,7 +71,7 @@ class Environment(gymnasium.Env[Observation, np.ndarray]):
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if (rollout := self._rollout) is None:
             raise gymnasium.error.ResetNeeded("Call `reset` before `step`.")
-        if np.shape(action) != (7,) or not np.isfinite(action).all():
+        if np.shape(action) != (7,) or np.asarray(action).dtype.kind not in "iuf" or not np.isfinite(action).all():
             raise InputError(f"An action is 7 finite numbers, not {action!r:.100}.")
         before = rollout.progress
         rollout.step(np.asarray(action, float))
@@ -101,6 +103,11 @@ class Environment(gymnasium.Env[Observation, np.ndarray]):
             "is_success": rollout.progress == 1,
             "out_of_order": rollout.halted == OUT_OF_ORDER,
         }
+
+
+def _check_count(name: str, value: object, least: int, most: int) -> None:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise InputError(f"Give `{name}` as one whole number from {least} to {most}, not {value!r}.")
 
 
 def _register() -> None:

@@ -43,9 +43,12 @@ def report(
         tables.insert(1, sheets.published_sheet())
     if show:
         print_summary(summary)
+    about = [_conditions(stored)]
     if other is not None:
-        tables.insert(0, paired := sheets.comparison_sheet(compare(stored, RunFolder(other).read())))
-        said.append(f"A is {run}, and B is {other}. All tables but the paired one are of A.")
+        second = RunFolder(other).read()
+        tables.insert(0, paired := sheets.comparison_sheet(compare(stored, second)))
+        about = [f"A is {run}. {_conditions(stored)}", f"B is {other}. {_conditions(second)}"]
+        said.append("All tables but the paired one are of A.")
         if show:
             print_rows([[*row[1:], row[0]] for row in paired.rows], f"\nA is {run}, and B is {other}: {paired.title}")
     target = folder.path / "report" if out is None else Path(out).expanduser()
@@ -56,6 +59,7 @@ def report(
         name=folder.path.resolve().name,
         run=stored,
         summary=summary,
+        about=about,
         notes=said,
         sheets=tables,
         curves=curves(stored.episodes),
@@ -64,12 +68,21 @@ def report(
     )
     for name, text in {
         "table.csv": sheets.to_csv(levels, instructions),
-        "table.md": sheets.to_markdown(tables, said),
-        "table.tex": sheets.to_latex(tables, said),
+        "table.md": sheets.to_markdown(tables, about + said),
+        "table.tex": sheets.to_latex(tables, about + said),
         "report.html": page,
     }.items():
         (target / name).write_text(text, "utf-8", newline="")
     return target / "report.html"
+
+
+def _conditions(run: Run) -> str:
+    """What the figures are of, so that a table that is copied elsewhere still says so."""
+    options = run.settings.options
+    said = [f"Policy {options['policy']}" + ", on the whole task" * options["whole_task"]]
+    said += [f"{key} {options[key]}" for key in ("perception", "planner", "seed")]
+    said += [f"{key} {options[key]}" for key in ("model", "disturb", "ablate", "replans") if options[key]]
+    return "; ".join(said + ["on a robot file's arm"] * ("robot" in options)) + "."
 
 
 def _to_film(run: Run, names: Sequence[str], failures: int) -> list[Episode]:

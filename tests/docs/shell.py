@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -25,7 +26,8 @@ SMALL |= {"--shards": 1, "--rounds": 1, "--steps": 20, "--scenes": 2, "--sets": 
 _SET_UP = re.compile(r"(source|pip|pytest) |make (setup|test|lint)")  # what CI itself does
 _RUNNABLE = re.compile(r"(lilo|python|make|cd|unshare|torchrun) ")
 _OUTSIDE = re.compile(  # hosts, devices and downloads
-    r"://(?!127\.0\.0\.1)|--(ray|vlm|host) |--planner (endpoint|local|http)|--recipe paper|--robot (?!libero|\S*virtual-)"
+    r"://(?!127\.0\.0\.1)|--(ray|vlm|host) |--planner (endpoint|local|http)|--recipe paper"
+    r"|--robot (?!libero|\S*virtual-)"
 )
 _ADDRESS = re.compile(r"\w+://[\w.]+(:\d+)?")
 
@@ -53,6 +55,7 @@ def lilo_part(words):
     return words[words.index("lilo") + 1 :] if "lilo" in words and words[0] not in ("cd", "git") else []
 
 
+@cache
 def subcommand(name):
     return LILO.get_command(None, name)
 

@@ -10,6 +10,7 @@ import pytest
 from jinja2 import Environment
 
 import lilo
+from lilo.cli.commands import COMMANDS
 from lilo.episodes.perception_file import read_perception
 from lilo.rigs.robot_file import read_robot
 from lilo.tasks.library import read_task
@@ -18,7 +19,7 @@ from stella.recipe import load_recipe
 from stella.sources import hands
 
 from .pages import NEEDS, PAGES, ROOT, Command, anchors, items, links, spans
-from .shell import LILO, can_run, is_run, is_set_up, lilo_part, options_of, parse, recipe_of, subcommand
+from .shell import can_run, is_run, is_set_up, lilo_part, options_of, parse, recipe_of
 
 MINE = ["README.md", "running.md", "python.md", "own-policy.md", "evaluation.md", "planning.md", "papers.md"]
 each_page = pytest.mark.parametrize("page", [*MINE, "architecture.md", "contributing.md"])
@@ -48,13 +49,26 @@ def test_each_command_is_run_or_says_what_it_needs(page):
     assert not left, f"End each line in `# needs ...`, with one of {NEEDS}."
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "wget archive.zip",
+        "lilo run two-mugs --policy ws://gpu:8000",
+        "lilo run two-mugs --planner endpoint",
+        "lilo eval two-mugs --ray head:6379",
+        "lilo doctor --robot robot.yaml",
+    ],
+)
+def test_a_command_that_would_leave_this_machine_has_to_be_marked(line):
+    assert not can_run(Command(line))
+
+
 @each_page
 def test_each_command_is_one_that_exists(page):
     for command in commands(page):
         words = command.words
         if part := lilo_part(words):
             name = None if part[0].startswith("-") else part[0]
-            assert not name or subcommand(name), command.line
             assert {word for word in part if word.startswith("--")} <= options_of(name), command.line
             if not (command.inline or command.is_form):
                 parse(words)
@@ -99,7 +113,7 @@ def test_the_files_names_and_options_that_a_page_mentions_exist(page):
     assert not [path for text in texts for path in REPOSITORY_PATH.findall(text) if not (ROOT / path).exists()]
     for name in re.findall(r"`lilo\.([A-Z][\w.]*|\w+(?=\())", PAGES[page].read_text()):
         reduce(getattr, name.split("."), lilo)
-    known = set().union(*map(options_of, [None, *LILO.list_commands(None)]))
+    known = set().union(*map(options_of, [None, *COMMANDS]))
     mentioned = {option for span in spans(PAGES[page]) for option in re.findall(r"^--[a-z-]+(?= |$)", span)}
     assert mentioned - {word for command in commands(page) for word in command.words} <= known
 

@@ -109,6 +109,9 @@ def test_a_failure_is_filmed_by_default_and_plays_in_the_page(short_task, tmp_pa
     lilo.evaluate(short_task, policy="teacher", disturb="drop", ablate="recovery", trials=1, out=tmp_path)
     page = visit(lilo.report(tmp_path))
     expect(page.locator("figcaption")).to_contain_text("short.planned.0")
+    expect(page.get_by_text("disturb drop; ablate recovery.")).to_be_visible()
+    for table in ("table.md", "table.tex"):
+        assert "Policy teacher; perception oracle" in (tmp_path / "report" / table).read_text()
     page.evaluate("document.querySelector('video').play()")
     assert page.evaluate("document.querySelector('video').videoWidth") == 896
 

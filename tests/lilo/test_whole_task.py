@@ -55,6 +55,8 @@ def test_an_environment_starts_as_eval_does_and_its_rewards_sum_to_the_progress(
         env.reset(seed=5)
         steps = [env.step(action) for action in Replay(tmp_path).actions[: done.working_steps]]
         with pytest.raises(lilo.InputError, match="7 finite numbers"):
+            env.step(list("forward"))
+        with pytest.raises(lilo.InputError, match="7 finite numbers"):
             env.step(np.zeros(6))
     _, rewards, terminated, truncated, infos = zip(*steps, strict=True)
     assert [reward for reward in rewards if reward] == [0.5, 0.5]
@@ -122,6 +124,12 @@ def test_a_result_that_comes_out_of_order_ends_the_episode(examples):
         _, reward, terminated, _, after = env.step(np.zeros(7))
     assert info["instruction"] == "place white mug on the plate, then place butter in the basket"
     assert (reward, terminated, after["out_of_order"], after["progress"]) == (0, True, True, 0)
+
+
+@pytest.mark.parametrize(("name", "value"), [("image_size", (128, 128)), ("image_size", 128.0), ("max_steps", 0)])
+def test_an_environments_bad_setting_is_named(name, value):
+    with pytest.raises(lilo.InputError, match=f"`{name}` as one whole number"):
+        Environment("two-mugs", **{name: value})
 
 
 def test_each_configuration_is_registered():
