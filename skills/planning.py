@@ -22,6 +22,7 @@ MARGIN = 0.012  # kept around the arm and what it holds, for tracking error
 MAX_RAISE = 0.12
 _JOINT_STEP = 0.03  # radians between the checked states of a path
 _ARCH_HEIGHTS = (0.0, 0.07, 0.16)
+_CHORDS = ((0.9, 0.45), (0.5, 0.25))  # shares of the legs before and after a corner
 _SEARCHES, _SEARCH_SECONDS = 4, 5.0
 _PAST_LIMIT = 0.25  # radians: a search must accept a start that contact work has pushed this far out
 
@@ -100,16 +101,27 @@ class MotionPlanner:
         if self.collides(start):  # MPLib would move the start and report success
             raise AttemptFailed(Cause.START_IN_COLLISION)
         for route in self._simple_routes(start, goal):
-            if not any(map(self.collides, path := _densify(route))):
-                return path
+            if self._is_free(route):
+                return _densify(self._with_corners_cut(route))
         for search in range(_SEARCHES):  # OMPL checks its edges more coarsely, so its path may clip something
             mplib.set_global_seed(seed + search)
             status, found = OMPLPlanner(self._world).plan(start, [goal], time=_SEARCH_SECONDS, range=0.3)
             if status != "Exact solution":
                 break
-            if not any(map(self.collides, path := _densify(found))):
-                return path
+            if self._is_free(found):
+                return _densify(found)
         raise AttemptFailed(Cause.NO_PATH)
+
+    def _is_free(self, route: Sequence[Array]) -> bool:
+        return not any(map(self.collides, _densify(route)))
+
+    def _with_corners_cut(self, route: Sequence[Array]) -> list[Array]:
+        """Each corner gives way to the longest of a few chords that is free."""
+        shorter = [route[0]]
+        for corner, after in pairwise(route[1:]):
+            chords = ([corner + back * (shorter[-1] - corner), corner + on * (after - corner)] for back, on in _CHORDS)
+            shorter += next(filter(self._is_free, chords), [corner])
+        return [*shorter, route[-1]]
 
     def _chain(self, poses: Pose, joints: Array) -> list[Array] | None:
         chain = [joints]

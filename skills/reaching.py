@@ -143,7 +143,7 @@ class Reacher:
 
     def _follow(self, poses: Pose, grip: float) -> None:
         """Chase a point that stays a little ahead of the gripper on the path."""
-        lengths = np.concatenate([[0], np.cumsum(_separation(poses[:-1], poses[1:]))])
+        lengths = np.concatenate([[0], np.cumsum(_effort(poses[:-1], poses[1:]))])
         index, grasp = 0, self._robot.gripper().opening
         for _ in range(40 + int(lengths[-1] / 0.005)):
             gripper = self._robot.gripper()
@@ -158,8 +158,8 @@ class Reacher:
             ahead = min(int(np.searchsorted(lengths, lengths[index] + _LOOKAHEAD)), len(poses) - 1)
             error = pose_error(pose, poses[ahead])
             # Scale both parts alike, so that the gripper does not turn ahead of, or behind, its travel.
-            error *= _LOOKAHEAD / max(_LOOKAHEAD, float(_separation(pose, poses[ahead])))
-            self._robot.step(servo(error, gripper.velocity, grip))
+            error *= _LOOKAHEAD / max(_LOOKAHEAD, float(_effort(pose, poses[ahead])))
+            self._robot.step(servo(error, gripper.velocity, grip, np.inf))
         raise AttemptFailed(Cause.OFF_COURSE)
 
 
@@ -170,3 +170,8 @@ def _check_grasp(gripper: GripperState, grip: float, grasp: float) -> None:
 
 def _separation(start: Pose, end: Pose) -> Array:
     return np.maximum(distance_between(start, end), _RADIAN * angle_between(start, end))
+
+
+def _effort(start: Pose, end: Pose) -> Array:
+    """As `_separation`, but only the longest axis of a shift counts, since all three can move at full speed at once."""
+    return np.maximum(abs(end - start)[..., :3, 3].max(axis=-1), _RADIAN * angle_between(start, end))

@@ -14,7 +14,12 @@ def pose_error(pose: Pose, target: Pose) -> Array:
     return np.concatenate([target[:3, 3] - pose[:3, 3], turn_between(pose, target)])
 
 
-def servo(error: Array, velocity: Array, grip: float) -> Array:
-    """The action that closes a `pose_error` quickly, along a straight line and without overshooting."""
-    offsets = (_GAIN * (error - _LAG * velocity) / ACTION_SCALE).reshape(2, 3)
-    return np.append(offsets / np.maximum(1, np.linalg.norm(offsets, axis=1, keepdims=True)), grip)
+def servo(error: Array, velocity: Array, grip: float, norm: float = 2) -> Array:
+    """The action that closes a `pose_error` quickly, along a straight line and without overshooting.
+
+    Its shift is limited in that `norm`. Actions are clipped along each axis, so infinity gives all the speed there is.
+    """
+    shift, twist = (_GAIN * (error - _LAG * velocity) / ACTION_SCALE).reshape(2, 3)
+    return np.hstack(
+        [shift / np.maximum(1, np.linalg.norm(shift, norm)), twist / np.maximum(1, np.linalg.norm(twist)), grip]
+    )
