@@ -1,9 +1,13 @@
 """Long manipulation tasks, in any order, from linked atomic skills. Each name is imported when it is first used."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+_WRONG_PYTHON = sys.version_info[:2] != (3, 11) and (
+    f"This is Python {sys.version.split()[0]}, and lilo needs 3.11. Install it in an environment of that one."
+)
 
 _EXPORTS = {
     "lilo.api": ["plan", "run"],
@@ -62,6 +66,8 @@ else:
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module 'lilo' has no attribute {name!r}")
+        if _WRONG_PYTHON:
+            raise ImportError(_WRONG_PYTHON)
         return getattr(import_module(_HOMES[name]), name)
 
     def __dir__():

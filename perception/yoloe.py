@@ -14,6 +14,7 @@ from perception.backends import Detection
 from perception.errors import PerceptionError
 from perception.jit import CACHE
 from perception.looks import Look
+from stella.extras import needs
 
 Examples = tuple[Path, Mapping[str, Sequence[float]]]  # a picture, and for each kind a box: left, top, right, bottom
 
@@ -101,9 +102,7 @@ def _import_yoloe() -> Any:
     if "ultralytics" in sys.modules and any(os.environ.get(key) != value for key, value in _ENVIRONMENT.items()):
         raise PerceptionError("ultralytics was imported with its usage reports on. Import it after lilo has started.")
     os.environ.update(_ENVIRONMENT)
-    try:
+    with needs("yoloe", PerceptionError):
         import ultralytics
-    except ImportError as error:
-        raise PerceptionError(f"YOLOE is not installed ({error}). Run `pip install 'lilo-stella[yoloe]'`.") from error
     ultralytics.settings.update({"sync": False})
     return ultralytics.YOLOE

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from perception.poses import Array
 from robots.interface import SetupError
+from stella.extras import needs
 
 RATE = 30  # commands a second
 PERIOD = 1 / RATE
@@ -35,9 +36,5 @@ class ArmDriver(Device, Protocol):
 
 
 def import_sdk(module: str, extra: str) -> Any:
-    try:
+    with needs(extra, SetupError):
         return import_module(module)
-    except ImportError as error:
-        raise SetupError(
-            f'Cannot import {module} ({error}). Run `pip install ".[{extra}]"` in lilo\'s folder.'
-        ) from None

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from stella.errors import StellaError
+from stella.extras import needs
 
 Message = Mapping[str, Any]
 Chat = Callable[[Sequence[Message], Mapping[str, Any]], str]
@@ -51,7 +52,8 @@ class EndpointChat:
         timeout: float = 120,
         retries: int = 2,
     ) -> None:
-        import openai
+        with needs("llm"):
+            import openai
 
         self._model = model or os.environ.get("OPENAI_MODEL", "")
         base_url = base_url or os.environ.get("OPENAI_BASE_URL") or None
@@ -108,7 +110,8 @@ class LocalChat:
     """A causal language model or a VLM, by hub name or folder. Decoding is greedy and held to the schema."""
 
     def __init__(self, model: str, *, max_tokens: int = 1024) -> None:
-        import llguidance.hf
+        with needs("llm"):
+            import llguidance.hf
         import transformers
 
         transformers.logging.disable_progress_bar()

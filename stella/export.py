@@ -5,16 +5,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from stella import files
 from stella.demonstration import Take
 from stella.errors import StellaError
+from stella.extras import needs
 from stella.sources.lerobot import ACTION, CAMERA, EXPERT, FULL_STATE, INFO_FILE, STATE
 from stella.states import to_libero
+
+with needs("lerobot"):
+    import av
+    import pyarrow as pa
+    import pyarrow.parquet as pq
 
 _PLACE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _DATA, _VIDEO = f"data/{_PLACE}.parquet", f"videos/{{video_key}}/{_PLACE}.mp4"

@@ -14,7 +14,6 @@ from accelerate import Accelerator
 from accelerate.utils import send_to_device
 from torch import Tensor
 from torch.utils.data import DataLoader
-from torch.utils.tensorboard import SummaryWriter
 
 from stella.aligner import ALIGNER_FILE
 from stella.aligner_training import sightings_in, train_aligner
@@ -22,11 +21,15 @@ from stella.building import starting_model
 from stella.dataset import Dataset, Examples, robot_takes
 from stella.demonstration import Lesson
 from stella.errors import StellaError
+from stella.extras import needs
 from stella.lessons import read_lessons, shards_in
 from stella.model import StellaVLA
 from stella.pool import POOL_FOLDER, Pool
 from stella.recipe import Recipe
 from stella.resuming import SavedState
+
+with needs("train"):
+    from torch.utils.tensorboard import SummaryWriter
 
 _VALIDATION_STEPS = 4
 _FREE_TO_CHANGE = {"save_every", "workers", "accumulation", "recompute", "pool_size"}  # when a run resumes
@@ -150,7 +153,8 @@ class _Trainer:
 def _optimiser(groups: list[dict[str, Any]], recipe: Recipe) -> torch.optim.Optimizer:
     if recipe.optimiser == "adamw":
         return torch.optim.AdamW(groups, betas=recipe.betas, weight_decay=recipe.weight_decay, fused=True)
-    from pytorch_optimizer import SOAP
+    with needs("train"):
+        from pytorch_optimizer import SOAP
 
     return SOAP(
         groups,
@@ -171,10 +175,8 @@ def _add_lora(model: StellaVLA, recipe: Recipe) -> Any:
         return None
     if not (recipe.backbone or recipe.start):
         raise StellaError("LoRA adapts trained weights. Set `backbone` or `start`, or set lora_rank to 0.")
-    try:
+    with needs("lora"):
         from peft import LoraConfig, get_peft_model
-    except ImportError:
-        raise StellaError('LoRA needs peft. In the checkout, run: pip install ".[lora]"') from None
     layers = r".*language_model.*_proj"
     return get_peft_model(
         model.backbone, LoraConfig(r=recipe.lora_rank, lora_alpha=2 * recipe.lora_rank, target_modules=layers)

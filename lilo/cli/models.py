@@ -54,6 +54,7 @@ def serve(
 ) -> None:
     import asyncio
 
+    from stella.extras import needs
     from stella.wire import KEY_VARIABLE
 
     folder, key = checkpoint or SHIPPED, os.environ.get(KEY_VARIABLE, "")
@@ -68,10 +69,8 @@ def serve(
     if protocol == "openpi":
         server = Server(stella, demonstrations, key, max_batch)
     else:
-        try:
+        with needs("vla-eval"):
             from stella.harness import HarnessServer
-        except ImportError:
-            raise InputError('This protocol needs vla-eval. In the checkout, run: pip install ".[vla-eval]"') from None
         server = HarnessServer(stella, demonstrations, max_batch)
     try:
         asyncio.run(server.run(host, port, lambda port: say(f"Serving {folder} at ws://{host}:{port}")))

@@ -4,17 +4,17 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
-from importlib import import_module, metadata
+from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
-from packaging.requirements import Requirement
 
 from lilo.errors import InputError
 from robots.interface import RobotFault, SetupError
+from robots.support import LIBRARIES_REMEDY, check_support, check_version
 from stella.errors import StellaError
+from stella.extras import packages_of
 
-_REINSTALL = "Run `make setup`."
 _LEAST_DEPTH = 0.2  # of a picture's pixels
 
 
@@ -25,8 +25,10 @@ class Finding(NamedTuple):
 
 
 def check_installation() -> Iterator[Finding]:
-    checks = {"packages": _packages, "libraries": _libraries, "meshes": _meshes, "rendering": _rendering}
-    return (_find(subject, check) for subject, check in (checks | {"policy": _policy}).items())
+    yield (packages := _find("packages", _packages))
+    if packages.well:  # or the others might crash
+        checks = {"libraries": _libraries, "meshes": _meshes, "rendering": _rendering, "policy": _policy}
+        yield from (_find(subject, check) for subject, check in checks.items())
 
 
 def check_robot(path: str) -> Iterator[Finding]:
@@ -80,23 +82,23 @@ def check_robot(path: str) -> Iterator[Finding]:
 def _find(subject: str, check: Callable[[], str]) -> Finding:
     try:
         return Finding(subject, True, check())
-    except (InputError, SetupError, RobotFault, StellaError) as error:
+    except (InputError, SetupError, RobotFault, StellaError, OSError) as error:
         return Finding(subject, False, str(error))
-    except (ImportError, OSError) as error:
-        return Finding(subject, False, f"{error}. {_REINSTALL}")
 
 
 def _packages() -> str:
-    needs = [need for need in map(Requirement, metadata.requires("lilo-stella") or ()) if not need.marker]
-    for need in needs:
-        if not need.specifier.contains(found := metadata.version(need.name), prereleases=True):
-            raise SetupError(f"{need.name} is {found}, and lilo needs {need.specifier}. {_REINSTALL}")
+    check_support()
+    for package in (needs := packages_of()):
+        check_version(package)
     return f"Python {sys.version.split()[0]}, and all {len(needs)} that lilo needs"
 
 
 def _libraries() -> str:
     for module in ("cv2", "open3d", "mplib"):
-        import_module(module)
+        try:
+            import_module(module)
+        except (ImportError, OSError) as error:
+            raise SetupError(f"{module} does not load ({error}). {LIBRARIES_REMEDY}") from None
     return "OpenCV, Open3D and MPLib load"
 
 

@@ -6,13 +6,13 @@ import socket
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from lilo.errors import InputError
 from robots.interface import SetupError
+from stella.extras import needs
 
 MAX_BYTES = 500e6  # Ray's limit on a job's files
 
@@ -25,11 +25,10 @@ def connect(
 
     Each of `files`, a file or a folder, appears under its name in the workers' working folder.
     """
-    if not find_spec("ray"):
-        raise SetupError('--ray needs Ray. Run `pip install ".[ray]"` in the lilo folder.')
+    with needs("ray", SetupError):
+        import ray
+        from ray import exceptions
     _knock(address)
-    import ray
-    from ray import exceptions
 
     @ray.remote(max_retries=0)
     def job(work: Callable[..., Any], *arguments: Any) -> Any:

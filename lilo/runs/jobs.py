@@ -11,6 +11,7 @@ from lilo.records import Episode, Trajectory, Trial, Unscored
 from lilo.runs.provenance import policy_hash, versions
 from orchestrator.events import Listener
 from robots.interface import SetupError
+from robots.support import check_support
 from skills.kinds import Skill
 from skills.steering import JointPolicy
 
@@ -19,6 +20,7 @@ INTERRUPTED = "Stopped by Ctrl-C."
 
 def check(options: Options, skills: Iterable[Skill]) -> tuple[str | None, dict[str, str]]:
     """Refuse a policy or a planner that cannot be used. Returns the policy's hash and the software's versions."""
+    check_support()
     policy: Any = options.policy
     if options.whole_task:
         from lilo.episodes.whole_task import load_task_policy

@@ -2,4 +2,7 @@
 
 import os
 
+from robots.support import check_support
+
 os.environ.setdefault("MUJOCO_GL", "egl")  # needs no display; read when mujoco is first imported
+check_support()

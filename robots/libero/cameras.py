@@ -16,6 +16,7 @@ from perception.scene import Image
 from robots.interface import SetupError
 from robots.libero.simulator import Simulator
 from robots.libero.twin import Twin
+from robots.support import LIBRARIES_REMEDY
 
 WRIST = "robot0_eye_in_hand"
 MAX_SIZE = 640
@@ -41,7 +42,7 @@ class Canvas:
             backend = "osmesa" if os.environ["MUJOCO_GL"] == "osmesa" else "egl"
             self._gl = import_module(f"mujoco.{backend}").GLContext(MAX_SIZE, MAX_SIZE)
         except (AttributeError, ImportError, RuntimeError) as error:
-            raise SetupError(f"OpenGL did not start ({error}). Run `make setup`, or set MUJOCO_GL=osmesa.") from error
+            raise SetupError(f"OpenGL did not start ({error}). {LIBRARIES_REMEDY}") from error
         self._gl.make_current()
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)

@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from PIL import Image
 
 from stella.demonstration import Take
+from stella.extras import needs
 from stella.files import read_text
 from stella.pictures import film
 from stella.sources.video import frames_from
@@ -26,6 +25,9 @@ _MAX_INDEX_BYTES = 256 << 20
 
 
 def read_lerobot(root: Path) -> Iterator[Take]:
+    with needs("lerobot"):
+        import pyarrow.compute as pc
+        import pyarrow.parquet as pq
     info = json.loads(read_text(root / INFO_FILE))
     listers = {"v2.1": _episodes_v2, "v3.0": _episodes_v3}
     if info["codebase_version"] not in listers:
@@ -58,6 +60,8 @@ def _episodes_v2(root: Path, info: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _episodes_v3(root: Path, info: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    import pyarrow.parquet as pq
+
     paths = sorted((root / "meta/episodes").glob("*/*.parquet"))
     if not paths:
         raise ValueError("meta/episodes is empty")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from perception.errors import PerceptionError
-from perception.yoloe import Yoloe
+from perception.yoloe import _ENVIRONMENT, Yoloe
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +49,7 @@ def test_it_reports_nothing_installs_nothing_and_runs_nothing_from_a_weights_fil
 
 
 def test_without_the_package_the_extra_is_named(monkeypatch):
-    monkeypatch.setattr(os, "environ", dict(os.environ))
-    monkeypatch.setattr(sys, "path", [])
-    monkeypatch.delitem(sys.modules, "ultralytics", raising=False)
-    with pytest.raises(PerceptionError, match=r"lilo-stella\[yoloe\]"):
+    monkeypatch.setattr(os, "environ", os.environ | _ENVIRONMENT)
+    monkeypatch.setitem(sys.modules, "ultralytics", None)
+    with pytest.raises(PerceptionError, match=r"`yoloe` extra.*install.*ultralytics"):
         Yoloe(Path("any.pt"), {}, None, None, 0.1)
