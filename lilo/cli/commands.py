@@ -48,6 +48,9 @@ def function_of(command: str) -> Any:
 
 
 class LazyCommands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         _, summary = COMMANDS[choose("command", cmd_name, COMMANDS)]
         alone = typer.Typer(add_completion=False, rich_markup_mode=None)
