@@ -17,19 +17,26 @@ from stella import files
 from stella.demonstration import Demonstration
 from stella.errors import reading
 from stella.pictures import resize
-from stella.states import COMMANDED_OPENING, poses
+from stella.states import COMMANDED_OPENING, OPENING, poses
 
 ALIGNER_FILE = "aligner.safetensors"
 SIDE = 64  # pixels, of the pictures that it compares
 UNITS = np.array([0.02, 0.02, 0.25])  # of an error: metres along the plane's x and y, and radians about its z
 _CELL, _CELLS, _PATCH = 0.009, 24, 12  # metres along a cell, and cells along the live view and the demonstration's
 _TURN, _TURNS = 0.16, 5  # radians between the turns that are tried, and their number
+_OPEN, _THINNEST = 0.04, 0.0025  # metres between the fingers: of an open hand, and around anything that is held
 SPACING = np.array([_CELL, _CELL, _TURN]) / UNITS  # between candidates
 
 
 def can_align(demonstration: Demonstration) -> bool:
-    """Only with an empty hand. A place's frame is moved on purpose, to suit the grasp or to find free room."""
-    return bool(demonstration.source == "robot" and demonstration.states[0, COMMANDED_OPENING] > 0.04)
+    """Only if an open hand takes hold of something.
+
+    A place's frame is moved on purpose, to suit the grasp or to find free room. A drawer that a fist closes may be
+    anywhere along its way, and would look like an error.
+    """
+    states = demonstration.states
+    takes_hold = states[0, COMMANDED_OPENING] > _OPEN and states[:3][-1, OPENING] > _THINNEST
+    return bool(demonstration.source == "robot" and takes_hold)
 
 
 def displacements(errors: np.ndarray, contacts: np.ndarray) -> np.ndarray:

@@ -5,8 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from stella import files
 from stella.demonstration import MAX_KEYFRAMES, Shown
 
+MODEL_FILE = "model.safetensors"
 RECIPES = Path(__file__).parent / "recipes"
 Side = Annotated[int, Field(ge=32, le=2048)]
 
@@ -82,6 +84,11 @@ class ModelConfig(Design, frozen=True):
     @property
     def token_grid(self) -> tuple[int, int]:
         return self.image_size[0] // self.token_side, self.image_size[1] // self.token_side
+
+
+def read_config(folder: Path) -> ModelConfig:
+    """Without loading the weights."""
+    return ModelConfig.model_validate(files.read(folder / MODEL_FILE, "model")[1]["config"])
 
 
 def shipped_template(numbers: str) -> str:

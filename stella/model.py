@@ -13,13 +13,11 @@ from transformers import Qwen3VLConfig, Qwen3VLForConditionalGeneration
 
 from stella import files
 from stella.backbone import decode, patch_cells, see
-from stella.config import ModelConfig
+from stella.config import MODEL_FILE, ModelConfig
 from stella.encoding import OFFSET_FEATURES, STATE_FEATURES
 from stella.errors import StellaError, reading
 from stella.packing import Batch
 from stella.prompt import Prompter
-
-MODEL_FILE = "model.safetensors"
 
 
 class ActionHead(nn.Module):

@@ -2,8 +2,10 @@
 
 import inspect
 import secrets
+import sys
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -90,10 +92,15 @@ def run(
     video: Annotated[bool, Option(help="Save a video of the episode.")] = True,
     **options: Any,
 ) -> None:
-    from lilo import api
+    from lilo.policies.beside import shipped_model_beside
 
     out = out or _new_folder()
-    episode = api.run(task, order=order, instruction=instruction, out=out, video=video, show=True, **options)
+    # A real arm must not wait for its policy, and a process that has torch has nothing to gain.
+    hurry = (options["policy"], options["robot"]) == ("stella", "libero") and "torch" not in sys.modules
+    with shipped_model_beside() if hurry else nullcontext():
+        from lilo import api
+
+        episode = api.run(task, order=order, instruction=instruction, out=out, video=video, show=True, **options)
     if episode.planning and not episode.planning.right:
         say(episode.planning.fault)
     verdict = {True: "success", False: "failure"}

@@ -89,15 +89,11 @@ def fit_pick(
     centres = frames @ before @ invert(body.pose) @ np.append(centre, 1)
     frames = shifted(frames, known[:, None] * (centre - centres[:, :3]))
     trusted = (turned * symmetry % len(turns) == 0) & (~known | (_tilts(before, body.pose) < _SAME_STANCE))
-    # Copies that lean, about the point of contact, may get under an overhang or stretch the arm's reach.
     leaning = rng.choice(np.flatnonzero(trusted), _LEANING) if trusted.any() else np.zeros(0, int)
-    points = (frames @ examples.contacts[which])[leaning, :3, 3]
-    axes = (frames[leaning, :3, :3] @ turn(rng.uniform(0, 2 * np.pi, (len(points), 1)) * UP))[..., 0]
-    leans = turn(axes * rng.uniform(0.2, 0.7, (len(points), 1)))
-    frames = np.concatenate([frames, make_pose(points, leans) @ make_pose(-points) @ frames[leaning]])
-    which, trusted = np.append(which, which[leaning]), np.append(trusted, np.zeros(len(points), bool))
+    frames = np.concatenate([frames, _leant(frames[leaning], examples.contacts[which[leaning]], rng)])
+    which, trusted = np.append(which, which[leaning]), np.append(trusted, np.zeros(len(leaning), bool))
     costs = np.where(trusted, 0, np.where(_pinches(examples, which, frames, skill, situation), _BORROWED, np.inf))
-    costs[len(costs) - len(points) :] += 2 * _BORROWED
+    costs[len(costs) - len(leaning) :] += 2 * _BORROWED
 
     grasps = frames @ examples.contacts[which]
     held = np.linalg.inv(grasps) @ body.pose
@@ -190,6 +186,14 @@ def fit_joint(examples: Examples, skill: Skill, situation: Situation, rng: np.ra
 
 def _turns(count: int) -> Pose:
     return make_pose(rotation=turn(np.arange(count)[:, None] * 2 * np.pi / count * UP))
+
+
+def _leant(frames: Pose, contacts: Pose, rng: np.random.Generator) -> Pose:
+    """Frames that lean about the point of contact may get under an overhang, or stretch the arm's reach."""
+    points = (frames @ contacts)[:, :3, 3]
+    axes = (frames[:, :3, :3] @ turn(rng.uniform(0, 2 * np.pi, (len(points), 1)) * UP))[..., 0]
+    leans = turn(axes * rng.uniform(0.2, 0.7, (len(points), 1)))
+    return make_pose(points, leans) @ make_pose(-points) @ frames
 
 
 def _tilts(poses: Pose, others: Pose) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from lilo.errors import InputError, unknown
 from lilo.paths import SHIPPED
 from lilo.plugins import MAX_IMAGE_SIZE, check_actor, import_object, is_reference
+from lilo.policies.beside import ModelBeside
 from lilo.policies.retrieval import PoolGuide
 from lilo.runs.provenance import checkpoint_of, taught_files
 from perception.poses import Array, Pose
@@ -37,7 +38,7 @@ def state_row(gripper: GripperState) -> np.ndarray:
 
 @dataclass(frozen=True)
 class StellaPolicy:
-    model: "Stella"
+    model: "Stella | ModelBeside"
     shown: Shown | None = None
 
     def __post_init__(self) -> None:
@@ -87,7 +88,8 @@ def _load_named(name: str) -> tuple[Guide, Policy]:
         return load_policy(_connect(name))
     if folder := checkpoint_of(name):
         checkpoint = folder.resolve(), _stamp(folder)
-        learned = _load_checkpoint(*checkpoint)
+        beside = name == "stella" and ModelBeside.running
+        learned = StellaPolicy(beside) if beside else _load_checkpoint(*checkpoint)
         return _guide(*checkpoint, *taught_files()), learned
     return load_policy(_import_policy(name))
 
