@@ -17,7 +17,7 @@ _LEAST_VALID = 0.1  # of a fixed camera's pixels
 _NEAREST, _FARTHEST = 0.01, 20.0  # metres: the median reading of any real camera lies between
 _TABLE_BAND, _HEIGHT_OFF, _TABLE_OFF = 0.06, 0.02, 0.008  # looked for within; allowed to all cameras; to one
 _FEWEST = 100  # points to judge by
-_DISAGREEMENT = 0.15  # the share of one camera's points that another may see through
+_DISAGREEMENT = 0.1  # the share of one camera's points that another may see through
 _RECALIBRATE = "Calibrate it again, and check that it has not been moved."
 
 
@@ -103,12 +103,15 @@ def _table_heights(view: View, workspace: Workspace) -> Array:
 
 
 def _seen_through(view: View, points: Array) -> np.ndarray:
-    """For each of the points that the view has a clear line to, whether it shows something further away."""
+    """For each of the points that the view has a clear line to, whether it shows something further away.
+
+    Next to a hole it cannot tell: rims and outlines give no reading, and what is behind them does.
+    """
     local = points @ view.camera_from_world[:3, :3].T + view.camera_from_world[:3, 3]
     local = local[local[:, 2] > _NEAREST]
     pixels = np.rint(local[:, :2] / local[:, 2:] * view.lens[:2] + view.lens[2:]).astype(int)
     inside = ((pixels >= 0) & (pixels < view.depth.shape[::-1])).all(axis=1)
     (columns, rows), depths = pixels[inside].T, local[inside, 2]
-    nearest = minimum_filter(np.where(view.depth > 0, view.depth, np.inf), 3)[rows, columns]
+    nearest = minimum_filter(view.depth, 3)[rows, columns]
     beyond = nearest - depths
-    return beyond[np.isfinite(beyond) & (beyond > -_TABLE_BAND)] > 0.005 + 3 * spread(view.noise, 1.0)
+    return beyond[(nearest > 0) & (beyond > -_TABLE_BAND)] > 0.005 + 3 * spread(view.noise, 1.0)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import maximum_filter
 
 from perception.cameras import Lens
 from perception.errors import PerceptionError
@@ -71,6 +72,12 @@ def test_patches_of_invalid_depth_and_a_usual_calibration_error_do_no_harm(stage
     }
     scene = stage.sight(alter=alter).scene()
     assert all(body.sure and stage.miss(scene, name) < 0.008 for name, body in scene.bodies.items())
+
+
+@pytest.mark.parametrize("camera", ["wrist", "left"])
+def test_a_camera_that_reads_no_depth_on_outlines_is_not_taken_to_see_through_them(stage, camera):
+    ragged = with_depth(lambda depth: np.where(maximum_filter(depth, 5) > depth + 0.03, 0, depth))
+    assert stage.sight(only=["basket_1"], alter={camera: ragged}).scene().bodies["basket_1"].sure
 
 
 @pytest.mark.parametrize(("metres", "spread"), [(0.3, 0.0007), (1, 0.0025), (2, 0.0085)])
