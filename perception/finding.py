@@ -13,6 +13,7 @@ from perception.boxes import Boxes, clearance, corners
 from perception.looks import Look
 
 _CONVINCING = 0.9
+_SAMPLES = 4000  # of a surface, to judge a fit by
 _ROUGHLY = 0.1  # how well an object's place is known before it is found
 _ANYWHERE = 0.3  # the share of its score that a fit keeps, however far from there
 _TIPPING_COST = 0.2  # the share that it loses for being another way up
@@ -59,7 +60,7 @@ class Finder:
                 fit = articulated(look, replace(belief, pose=pose), stirred=True)
                 sunk = look.table_height - corners(fit.shape)[:, 2].min() if fit.model.movable else 0
                 if (overlap := max(sunk, -float(clearance(fit.shape, _IDENTITY, obstacles, 0)))) < _DEEPEST:
-                    seen = evidence(look, fit, samples=4000)
+                    seen = evidence(look, fit, _SAMPLES)
                     fit = replace(fit, confidence=float(seen.confidence[0]))
                     plausibility = _likelihood(fit, belief) * (1 - (overlap / _DEEPEST) ** 2 / 3)
                     scored.append((float(seen.score[0]) * fit.confidence * plausibility, fit))
@@ -76,6 +77,7 @@ class Finder:
         )
         if best.model.articulations:  # it was fitted with its joints at 0
             best = articulated(look, self.refitted(look, best), stirred=True)
+            best = replace(best, confidence=float(evidence(look, best, _SAMPLES).confidence[0]))
         return replace(best, confidence=best.confidence * (_TORN if torn else 1), error=position_error(look, best))
 
     def refitted(self, look: Look, belief: Belief) -> Belief:

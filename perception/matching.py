@@ -103,17 +103,20 @@ class _Search:
         return _register(self.model, self.surface, _some(near, 150), poses, _NARROW)
 
     def _leading(self, poses: Pose, samples: int, count: int) -> list[Pose]:
-        """The best that differ. Much of a fixture's surface is inside it, so it takes more samples."""
-        surface, movable = self.surface, self.model.movable
-        scores = self.look.evidence(surface, poses, samples=samples * (1 if movable else 3)).score
-        best = poses[np.argsort(-scores, kind="stable")[: 20 * count]]
-        if movable and count > 2:
+        """The best that differ. Much of a fixture's surface is inside it, so its best get more samples."""
+        if not self.model.movable:
+            poses, samples = self._ranked(poses, samples)[: 60 * count], 3 * samples
+        best = self._ranked(poses, samples)[: 20 * count]
+        if self.model.movable and count > 2:
             best = best[self._heights(best) > -_SUNK]
         leaders: list[Pose] = []
         while len(best) and len(leaders) < count:
             leaders.append(best[0])
             best = best[(distance_between(best[0], best) > 0.015) | (angle_between(best[0], best) > 0.35)]
         return leaders
+
+    def _ranked(self, poses: Pose, samples: int) -> Pose:
+        return poses[np.argsort(-self.look.evidence(self.surface, poses, samples=samples).score, kind="stable")]
 
 
 def _some(seen: Array, count: int) -> Array:

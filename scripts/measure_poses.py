@@ -50,8 +50,9 @@ class Result(NamedTuple):
 class Measured(NamedTuple):
     results: list[Result]  # of the visible objects
     joints: list[float]  # errors, as shares of their ranges
-    first: float  # seconds
-    second: float
+    first: float  # seconds for a first look
+    again: float  # to estimate them all again
+    alone: float  # and one of them alone; NaN if it was not found
 
 
 def random_task(index: int, rng: np.random.Generator) -> Task:
@@ -112,16 +113,17 @@ def looks(index: int, count: int, seed: int, hints: bool) -> Iterator[Measured]:
     simulator, truth = world_for(random_task(index, rng))
     (workspace, models), names = knowledge(simulator), list(simulator.roots)
     kinds, posture = list(map(category_of, names)), Proprioception(simulator, simulator.now)
-    for _ in range(count):
+    for number in range(count):
         scatter(simulator, truth, workspace.table_height, rng)
         true, cameras = truth.scene(), rig(simulator).cameras(int(rng.integers(2**31)))
         places = np.array([true.bodies[name].pose[:3, 3] for name in names])
         starts = places + rng.uniform(-ROUGHNESS, ROUGHNESS, places.shape) if hints else places * 0 + places.mean(0)
-        sight = Sight(cameras, posture, list(map(Thing, names, kinds, map(models.get, kinds), starts)), workspace)
+        things = list(map(Thing, names, kinds, map(models.get, kinds), starts))
+        sight, single = (Sight(cameras, posture, some, workspace) for some in (things, [things[number % len(things)]]))
         scene, first = timed_look(sight, cameras)
-        points = sight.points()
+        points, (chosen,) = sight.points(), single.scene().bodies.values()
         simulator.data.time += 0.05  # so that the cameras take new pictures
-        _, second = timed_look(sight, cameras)
+        again, alone = timed_look(sight, cameras)[1], timed_look(single, cameras)[1] if chosen.sure else np.nan
 
         # Identical objects that lie closer together than their starting places are exact may swap names.
         told = starts if hints else [scene.bodies[name].pose[:3, 3] for name in names]
@@ -135,7 +137,7 @@ def looks(index: int, count: int, seed: int, hints: bool) -> Iterator[Measured]:
             abs(scene.joints[name].position - true.joints[name].position) / np.ptp(simulator.model.joint(joint).range)
             for name, (_, joint) in parts.joints(simulator.env).items()
         ]
-        yield Measured(results, joints, first, second)
+        yield Measured(results, joints, first, again, alone)
 
 
 def timed_look(sight: Sight, cameras: list[Camera]) -> tuple[Scene, float]:
@@ -165,9 +167,12 @@ def report(measured: list[Measured]) -> None:
     print(f"Median error: {1000 * np.median(metres):.2f} mm, {np.median(degrees):.1f} degrees")
     print(f"Within 10 mm and 10 degrees: {good.mean():.2%}; not found: {np.isinf(metres).mean():.2%}")
     print(f"Joints within 5% of their range: {(joints < 0.05).sum()} of {len(joints)}")
-    for look in ("first", "second"):
-        median, slow, slowest = 1000 * np.quantile([getattr(each, look) for each in measured], [0.5, 0.95, 1])
-        print(f"A {look} look: median {median:.0f} ms, 95th percentile {slow:.0f} ms, longest {slowest:.0f} ms")
+    cold, *warm = measured
+    print(f"The process's first look, which loads or compiles Numba's code: {cold.first:.2f} s")
+    for look, title in (("first", "Other first looks"), ("again", "All 12 again"), ("alone", "One known object")):
+        median, slow, slowest = 1000 * np.nanquantile([getattr(each, look) for each in warm], [0.5, 0.95, 1])
+        print(f"{title}: median {median:.0f} ms, 95th percentile {slow:.0f} ms, longest {slowest:.0f} ms")
+    print(f"First looks over 2 s: {sum(each.first > 2 for each in warm)}")
     shares = {kind: good[kinds == kind].mean() for kind in sorted(set(kinds))}
     weak = (f"{kind} {share:.0%}" for kind, share in shares.items() if share < 0.95)
     print(f"Under 95%: {', '.join(weak)}", end="\n\n", flush=True)

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.stats import binomtest
 
 from lilo.episodes.senses import perceive
 from lilo.episodes.world import start, world_for
@@ -30,7 +31,7 @@ from skills.policy import Observation
 from skills.situation import Situation
 from skills.verification import Verdict, geometric
 
-MISAIMED, CUT_SHORT = 0.45, 0.25  # shares of the attempts
+MISAIMED, CUT_SHORT = 0.5, 0.3  # shares of the attempts
 Tally = Counter[tuple[Verdict, bool]]  # by verdict and truth
 
 
@@ -104,9 +105,14 @@ def audit(name: str, task: Task, attempts: int, options: Options) -> Tally:
 def report(name: str, tally: Tally) -> None:
     failed = sum(count for (_, truth), count in tally.items() if not truth)
     agreed, unsure = tally[Verdict.YES, True] + tally[Verdict.NO, False], tally[Verdict.UNSURE, True]
+
+    def share(count: int) -> str:
+        low, high = binomtest(count, tally.total()).proportion_ci(method="wilson")
+        return f"{count} ({count / tally.total():.1%}, 95% interval {low:.2%} to {high:.2%})"
+
     print(
-        f"{name}: {tally.total()} attempts, {failed} failed; {agreed} agree ({agreed / tally.total():.1%}),",
-        f"{tally[Verdict.YES, False]} false passes, {tally[Verdict.NO, True]} false failures,",
+        f"{name}: {tally.total()} attempts, {failed} failed; {share(agreed)} agree,",
+        f"{share(tally[Verdict.YES, False])} false passes, {tally[Verdict.NO, True]} false failures,",
         f"unsure of {unsure} successes and {tally[Verdict.UNSURE, False]} failures",
         flush=True,
     )
@@ -115,7 +121,7 @@ def report(name: str, tally: Tally) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=["benchmark"])
-    parser.add_argument("--attempts", type=int, default=40, help="for each task")
+    parser.add_argument("--attempts", type=int, default=68, help="for each task")
     parser.add_argument("--policy", default="stella")
     parser.add_argument("--perception", default="rgbd")
     parser.add_argument("--seed", type=int, default=0)

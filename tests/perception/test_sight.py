@@ -5,6 +5,8 @@ import mujoco
 import numpy as np
 import pytest
 
+from lilo.episodes.perception_file import read_perception
+from lilo.episodes.senses import known
 from perception.boxes import clearance, make_boxes
 from perception.poses import UP, angle_between, make_pose, turn
 from perception.sight import Sight
@@ -41,6 +43,19 @@ def test_starting_places_only_name_identical_objects(stage):
     stage.change(BOWLS[1], start=first - 0.04)
     scene = stage.sight().scene()
     assert np.allclose(scene.bodies[BOWLS[0]].pose[:3, 3], stage.simulator.pose(BOWLS[1])[:3, 3], atol=0.007)
+
+
+@pytest.mark.parametrize(("inner", "outer"), [BOWLS[:2], BOWLS[1::-1]])
+def test_identical_bowls_in_and_on_one_cabinet_are_told_apart_by_their_heights(stage, inner, outer):
+    top, regions, start = "wooden_cabinet_1_top_side", stage.truth.scene().regions, stage.task.objects["plate_1"]
+    stage.put("plate_1", [1.5, 1.5, 0.1])
+    stage.put(inner, regions[DRAWER].pose[:3, 3] + [0, -0.02, 0])
+    stage.put(outer, regions[top].pose[:3, 3] + 0.01 * UP)
+    starts = {inner: start.model_copy(update={"on": None, "inside": DRAWER}), outer: start}
+    task = stage.task.model_copy(update={"objects": stage.task.objects | starts})
+    stage.things, _ = known(read_perception("rgbd"), task, stage.simulator)
+    scene = stage.sight().scene()
+    assert all(stage.miss(scene, name) < 0.01 for name in starts)
 
 
 def test_a_bowl_keeps_its_name_when_it_is_moved_to_where_its_twin_started(stage):
