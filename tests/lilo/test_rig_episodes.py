@@ -94,17 +94,17 @@ class Sabotaged:
         return self.shipped.act(seen)
 
 
-def ask_server(answer):
+def ask_server(answer, timeout=60):
     def fault(_, seen):
         with policy_server(answer) as address:
-            RemotePolicy(f"{address}?timeout=1").act(seen)
+            RemotePolicy(f"{address}?timeout={timeout}").act(seen)
 
     return fault
 
 
 FAULTS = {
     "late policy": (lambda rig, _: wait(rig.robot.guard.clock, 2.5), "took 2.5 s to answer"),
-    "late server": (ask_server(lambda *_: None), "did not answer in time"),
+    "late server": (ask_server(lambda *_: None, timeout=0.2), "did not answer in time"),
     "dead server": (ask_server(lambda _, connection: connection.close()), "hung up"),
     "lost camera": (lambda rig, _: rig.feeds["right"].unplug(), "right has stopped sending"),
     "quiet bus": (lambda rig, _: setattr(rig.rehearsal.arm, "unplugged", True), "arm has stopped reporting"),
@@ -257,12 +257,12 @@ def test_a_pick_shown_with_a_leader_becomes_a_take_to_teach_or_train_with(
         def move_leader():
             if not commands:
                 return ""
-            *joints, width = np.round(commands.pop(0) * [*[PER_RADIAN] * 6, PER_METRE])
-            data = np.array([*joints, width, 0], ">i4").tobytes()
+            sent = np.round(commands.pop(0) * (units := [*[PER_RADIAN] * 6, PER_METRE]))
+            data = np.array([*sent, 0], ">i4").tobytes()
             for index, name in enumerate([0x155, 0x156, 0x157, 0x159]):
                 handle.send(can.Message(arbitration_id=name, data=data[8 * index :][:8]))
-            while not (wish := leader.read()) or wish[1] is None or (np.round(wish[0] * PER_RADIAN) != joints).any():
-                time.sleep(1e-4)
+            while not (wish := leader.read()) or wish[1] is None or (np.round(np.append(*wish) * units) != sent).any():
+                time.sleep(1e-4)  # the SDK reads in a thread
             return None
 
         taker = Taker(opened, perception, skill, actions, 64)

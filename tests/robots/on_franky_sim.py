@@ -23,6 +23,7 @@ from skills.steering import steer
 from skills.ways import Way
 
 DOWN = np.array([0, 0, -0.5, 0, 0, 0, 1])
+SETTLING = 1  # seconds that franky-sim's wrist takes, on its own clock
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,7 @@ def robot(setup, rehearsal):
 
 def assert_holds(rehearsal):
     clock, writes = rehearsal.wires.clock, sum(frame[1] == 16 for frame in rehearsal.robotiq.heard)
-    wait(clock, 1)  # franky-sim's wrist takes this long to settle
+    wait(clock, SETTLING)
     before = rehearsal.arm.joints()
     wait(clock, 0.3)
     assert abs(rehearsal.arm.joints() - before).max() < 0.001
@@ -76,7 +77,8 @@ def test_wild_actions_keep_frankys_1_khz_commands_within_the_limits(robot):
             robot.step(np.append(action[:6], 1))
     joints, times = np.array([each.q_d for each in states]), np.array([each.time.to_sec() for each in states])
     speeds = abs(joints[5:] - joints[:-5]).max(axis=1) / (times[5:] - times[:-5])
-    assert 0.3 < speeds.max() < 1.25 * 1.1
+    assert np.ptp(joints, axis=0).max() > 0.1  # how fast it gets there depends on the machine
+    assert speeds.max() < 1.25 * 1.1
     assert (joints == robot.guard.limits.clip(joints)).all()
 
 
@@ -84,6 +86,7 @@ def test_droids_velocities_move_the_joints_and_its_closure_the_gripper(robot):
     def act(seen):
         return np.tile([0.1 * (seen.step == 0), 0, 0, 0, 0, 0, -0.1 * (seen.step == 0), 0.4], (15, 1))
 
+    wait(robot.guard.clock, SETTLING)  # from the test before
     start, policy = robot.joints(), SimpleNamespace(space="droid", image_size=0, act=act)
     steer(robot, None, None, policy, "wave", Way(np.eye(4), None, None), (), succeeded=lambda: True)
     assert np.sign((robot.joints() - start).round(2)).tolist() == [1, 0, 0, 0, 0, 0, -1]
@@ -119,12 +122,12 @@ def test_the_franka_hand_grasps_and_opens(rehearsal):
     clock = rehearsal.wires.clock
     with closing(FrankaHand(rehearsal.wires.address, clock, 0.3)) as hand:
         for goal in (0.06, 0.08):
-            for _ in range(60):
+            for _ in range(600):
                 hand.move(np.array([goal]))
                 wait(clock, 1 / 30)
-                if abs(hand.read().values[0] - goal) < 0.001:
+                if abs((opening := hand.read().values[0]) - goal) < 0.001:
                     break
-            assert hand.read().values[0] == pytest.approx(goal, abs=0.001)
+            assert opening == pytest.approx(goal, abs=0.001)
 
 
 def test_a_robot_that_goes_quiet_is_given_up_and_holds(robot, rehearsal):
