@@ -185,6 +185,8 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-starts", action="store_true", help="give no starting places at all")
     given = parser.parse_args()
+    if not 0 < 2 * given.sets <= given.scenes:
+        parser.error("Give at least one set, and two scenes for each.")
     measured: list[Measured] = []
     for index in range(given.sets):  # the last report is of all
         measured += looks(index, given.scenes // given.sets, given.seed, not given.no_starts)

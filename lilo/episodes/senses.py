@@ -21,6 +21,7 @@ from perception.clusters import Clusters
 from perception.foundationpose import FoundationPose
 from perception.matching import Matcher
 from perception.models import Model, Thing, Workspace
+from perception.own_backends import OwnDetector, OwnEstimator
 from perception.own_meshes import read_mesh, remeshed
 from perception.poses import UP, Array
 from perception.posture import Posture
@@ -52,7 +53,8 @@ def sight(
 ) -> Perception:
     """For one episode on any robot."""
     if sensing.source != RGBD:
-        return _own(sensing.source, "start").start(cameras, posture, things, workspace)
+        started = _own(sensing.source, "start").start(cameras, posture, things, workspace)
+        return _having(f"What {sensing.source} starts", started, "scene", "glance", "cloud", "wrist_view")
     return Sight(cameras, posture, things, workspace, *back_ends(sensing), sensing.depth_noise)
 
 
@@ -93,21 +95,23 @@ def verification(sensing: PerceptionFile) -> Verification:
 @cached(LRUCache(1), key=PerceptionFile.model_dump_json)
 def back_ends(sensing: PerceptionFile) -> tuple[Detector, PoseEstimator]:
     """Loaded once for all episodes."""
-    detector: Detector
-    estimator: PoseEstimator
+    return _detector(sensing), _estimator(sensing)
+
+
+def _detector(sensing: PerceptionFile) -> Detector:
     if settings := sensing.yoloe:
         words = {kind: category.label for kind, category in CATEGORIES.items()} | settings.prompts
         examples = (settings.examples.picture, settings.examples.boxes) if settings.examples else None
-        detector = Yoloe(settings.weights, words, settings.embeddings, examples, settings.threshold)
-    else:
-        detector = Clusters() if sensing.detector == "clusters" else _own(sensing.detector, "detect")
+        return Yoloe(settings.weights, words, settings.embeddings, examples, settings.threshold)
+    name = sensing.detector
+    return Clusters() if name == "clusters" else OwnDetector(name, _own(name, "detect"))
+
+
+def _estimator(sensing: PerceptionFile) -> PoseEstimator:
     if sensing.foundationpose:
-        estimator = FoundationPose(**dict(sensing.foundationpose))
-    else:
-        estimator = (
-            Matcher() if sensing.pose_estimator == "matching" else _own(sensing.pose_estimator, "register", "track")
-        )
-    return detector, estimator
+        return FoundationPose(**dict(sensing.foundationpose))
+    name = sensing.pose_estimator
+    return Matcher() if name == "matching" else OwnEstimator(name, _own(name, "register", "track"))
 
 
 @cached(LRUCache(32), key=lambda sensing, model: (str(sensing.meshes), model))
@@ -119,7 +123,10 @@ def _model(sensing: PerceptionFile, model: Model) -> Model | None:
 
 
 def _own(name: str, *methods: str) -> Any:
-    found = import_object(name)
+    return _having(name, import_object(name), *methods)
+
+
+def _having(name: str, found: Any, *methods: str) -> Any:
     for method in methods:
         if not callable(getattr(found, method, None)):
             raise InputError(f"{name} needs a method `{method}`. See docs/perception.md.")
