@@ -11,7 +11,7 @@ import numpy as np
 
 from stella.demonstration import MAX_INSTRUCTION, MAX_KEYFRAMES, Demonstration, Lesson, Take
 from stella.errors import StellaError
-from stella.lessons import read_demonstrations, write_lessons
+from stella.lessons import add_to_index, read_demonstrations, write_lessons
 from stella.pictures import compress
 from stella.segments import Segmenter, Segments, by_events
 from stella.verbaliser import verbalise
@@ -62,7 +62,8 @@ def grow_pool(
         content = take.instruction.encode() + take.states.tobytes() + take.images(0).tobytes()
         path = folder / f"{hashlib.sha256(content).hexdigest()[:20]}.safetensors"
         if not path.exists():
-            write_lessons(path, [annotate(take, segmenter, most)])
+            write_lessons(path, lessons := [annotate(take, segmenter, most)])
+            add_to_index(path, lessons)
             yield take, "added"
         elif (source := read_demonstrations(path)[0].source) == take.source:
             yield take, "known"

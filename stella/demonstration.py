@@ -9,7 +9,6 @@ from typing import Any, Literal
 import numpy as np
 
 from stella.pictures import decompress
-from stella.states import busy_steps, grips_of, rotations
 
 MAX_KEYFRAMES = 10
 MAX_INSTRUCTION = 500  # characters
@@ -40,10 +39,14 @@ class Take:
 
     @cached_property
     def grips(self) -> np.ndarray:
+        from stella.states import grips_of  # here and below, so that a pool opens without SciPy
+
         return grips_of(self.states)
 
     @cached_property
     def busy_steps(self) -> np.ndarray:
+        from stella.states import busy_steps
+
         return busy_steps(self.states)
 
 
@@ -71,6 +74,8 @@ class Demonstration:
 
     @cached_property
     def rotations(self) -> np.ndarray:
+        from stella.states import rotations
+
         return rotations(self.states)
 
     @cached_property

@@ -22,7 +22,7 @@ _VARIANT = re.compile(r" (view|table|tb|light|add|level) ?\d.*")  # LIBERO-Plus 
 
 class Interpreter:
     def __init__(self, config: ModelConfig, pool: Pool) -> None:
-        self._config, self._pool, self._by_key = config, pool, {each.key: each for each in pool}
+        self._config, self._pool = config, pool
         self._retrieve = lru_cache(maxsize=4096)(self._best)
         self.keys = [*(wire.VIEW_KEYS[view] for view in config.views), wire.STATE_KEY, wire.PROMPT_KEY]
         self.keys += [wire.JOINTS_KEY] if config.joints else []
@@ -37,9 +37,9 @@ class Interpreter:
                 joints = np.asarray(observation[wire.JOINTS_KEY], float)[None] if self._config.joints else None
                 state = from_libero(np.asarray(observation[wire.STATE_KEY], float)[None], joints)[0]
             prompt, key = observation[wire.PROMPT_KEY], observation.get(wire.DEMONSTRATION_KEY)
-            if key is not None and key not in self._by_key:
+            named = None if key is None else self._pool.named(key)
+            if key is not None and not named:
                 raise StellaError("The server's pool lacks the demonstration asked for. Serve it with --pool.")
-            named = None if key is None else self._by_key[key]
             query = Query(images, state, prompt.decode() if isinstance(prompt, bytes) else prompt, named)
             query.check(self._config)
             return query

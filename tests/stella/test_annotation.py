@@ -11,7 +11,7 @@ from stella.annotation import annotate, grow_pool
 from stella.chat import EndpointChat, LocalChat
 from stella.demonstration import Lesson
 from stella.errors import StellaError
-from stella.lessons import read_lessons, write_lessons
+from stella.lessons import read_lessons, shards_in, write_lessons
 from stella.pictures import projection
 from stella.pool import Pool
 from stella.segments import agreement, by_events
@@ -77,7 +77,7 @@ def test_a_pool_grows_without_repeats_and_keeps_what_came_before_a_fault(raw, tm
     with pytest.raises(StellaError, match="actions that are not finite"):
         list(grow_pool(tmp_path, [*takes[:2], broken]))
     assert [outcome for _, outcome in grow_pool(tmp_path, takes)] == ["known"] * 2 + ["added"] * 4
-    assert len(list(tmp_path.iterdir())) == len(list(Pool.load(tmp_path))) == 6
+    assert len(shards_in(tmp_path)) == len(list(Pool.load(tmp_path))) == 6
     with pytest.raises(StellaError, match="this human take as a robot take"):
         list(grow_pool(tmp_path, [replace(takes[0], source="human")]))
 

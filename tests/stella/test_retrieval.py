@@ -6,14 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import transformers
 
 from stella.annotation import annotate
 from stella.building import starting_model
 from stella.dataset import Dataset
 from stella.demonstration import Lesson
-from stella.pool import MIN_SIMILARITY, Pool
+from stella.pool import Pool
 from stella.recipe import Recipe
-from stella.similarity import embed
+from stella.rewording import MIN_SIMILARITY, Rewordings
+from stella.similarity import MODEL, embed
 
 REWORDINGS = json.loads(Path(__file__).with_name("rewordings.json").read_text())  # model-labelled
 SCENES = Path(find_spec("libero").submodule_search_locations[0]).glob("*/bddl_files/libero_*/*.bddl")
@@ -21,7 +23,7 @@ LIBERO = {re.sub(r"^[A-Z_]+\d+_", "", path.stem).replace("_", " ") for path in S
 
 
 def test_an_exact_match_needs_no_encoder(lessons, monkeypatch):
-    monkeypatch.delattr("stella.pool.embed")
+    monkeypatch.delattr("stella.rewording.embed")
     pool, own = Pool(lesson.demonstration for lesson in lessons), lessons[0].demonstration
     assert len(pool.retrieve(" Put the  BLOCK on the plate.")) == 3
     assert pool.retrieve(own.instruction, without=own) == [lesson.demonstration for lesson in lessons[1:3]]
@@ -33,9 +35,18 @@ def vectors():
     return dict(zip(sentences, embed(sentences), strict=True))
 
 
+def test_the_embeddings_are_those_of_transformers():
+    sentences = [*sorted(LIBERO)[::10], "öffne die Tür 🔍", "go " * 600]
+    tokenizer, model = transformers.AutoTokenizer.from_pretrained(MODEL), transformers.AutoModel.from_pretrained(MODEL)
+    for sentence, ours in zip(sentences, embed(sentences), strict=True):
+        states = model(**tokenizer(sentence, truncation=True, return_tensors="pt")).last_hidden_state
+        theirs = states[0].detach().numpy().mean(axis=0)
+        assert np.allclose(ours, theirs / np.linalg.norm(theirs), atol=1e-3)
+
+
 @pytest.fixture
 def retrieve(lessons, vectors, monkeypatch):
-    monkeypatch.setattr("stella.pool.embed", lambda sentences: np.array([vectors[each] for each in sentences]))
+    monkeypatch.setattr("stella.rewording.embed", lambda sentences: np.array([vectors[each] for each in sentences]))
 
     def found(instruction, tasks):
         pool = Pool(replace(lessons[0].demonstration, instruction=task) for task in tasks)
@@ -49,7 +60,7 @@ def retrieve(lessons, vectors, monkeypatch):
 )
 def test_the_threshold_is_the_lowest_that_gives_no_wrong_demonstration(retrieve, monkeypatch, threshold, figures):
     """Each task is asked for in other words; and in its own words, of a pool that lacks it."""
-    monkeypatch.setattr("stella.pool.MIN_SIMILARITY", threshold)
+    monkeypatch.setattr("stella.rewording.MIN_SIMILARITY", threshold)
     found = {task: retrieve(reworded, REWORDINGS) for task, reworded in REWORDINGS.items()}
     assert all(found[task] in ([], [task]) for task in found)
     strays = [sum(len(retrieve(task, tasks - {task})) for task in tasks) for tasks in (set(REWORDINGS), LIBERO)]
@@ -57,7 +68,7 @@ def test_the_threshold_is_the_lowest_that_gives_no_wrong_demonstration(retrieve,
 
 
 def test_similarity_alone_would_give_wrong_demonstrations(retrieve, monkeypatch):
-    monkeypatch.setattr(Pool, "_may_mean", lambda *_: True)
+    monkeypatch.setattr(Rewordings, "_candidates", lambda self, _: list(self._known))
     right = sum(retrieve(reworded, REWORDINGS) == [task] for task, reworded in REWORDINGS.items())
     assert (right, sum(len(retrieve(task, set(REWORDINGS) - {task})) for task in REWORDINGS)) == (29, 13)
 
