@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from stella.aligner import SIDE, SPACING, Aligner, can_align, displacements
 from stella.demonstration import Lesson, Take
 from stella.errors import StellaError
 from stella.pictures import resize
+from stella.prefetching import prefetched
 from stella.states import poses
 
 _BATCH, _RATE = 48, 1e-2
@@ -43,24 +45,19 @@ def sightings_in(lessons: Sequence[Lesson]) -> list[Sightings]:
     return groups
 
 
-def train_aligner(groups: Sequence[Sightings], steps: int, seed: int) -> Aligner:
+def train_aligner(groups: Sequence[Sightings], steps: int, seed: int, workers: int = 0) -> Aligner:
     torch.manual_seed(seed)
     aligner = Aligner()
     aligner.camera[:] = torch.from_numpy(groups[0].camera)
     aligner.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(aligner.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, steps, pct_start=0.05, anneal_strategy="linear")
-    rng, spacing = np.random.default_rng(seed), torch.from_numpy(SPACING).float()
-    for _ in range(steps):
-        pictures, grippers, contacts, errors = _batch(groups, rng)
-        draws = rng.random(_BATCH)
-        strange, blank = draws < _STRANGERS, draws > 1 - _BLANK
-        pictures[strange, 0] = pictures[::-1][strange, 0]
-        pictures[blank, 0] = errors[strange | blank] = 0
-        views, angles, wanted = _vary(*aligner.project(pictures, grippers, contacts), torch.from_numpy(errors).float())
+    spacing = torch.from_numpy(SPACING).float()
+    for *sights, errors, hopeless in prefetched(partial(_batch, groups, seed), range(steps), workers):
+        views, angles, wanted = _vary(*aligner.project(*(each.numpy() for each in sights)), errors.float())
         found, scores = aligner(views, angles)
         shares = (1 - (aligner.candidates - wanted[:, None]).abs() / spacing).relu().prod(dim=2)
-        shares[torch.from_numpy(strange | blank)] = 0
+        shares[hopeless] = 0
         ((found - wanted).abs().mean() + 0.2 * torch.nn.functional.cross_entropy(scores, shares)).backward()
         optimiser.step()
         optimiser.zero_grad()
@@ -68,10 +65,16 @@ def train_aligner(groups: Sequence[Sightings], steps: int, seed: int) -> Aligner
     return aligner.eval()
 
 
-def _batch(groups: Sequence[Sightings], rng: np.random.Generator) -> list[np.ndarray]:
-    odds = np.sqrt([len(group.shown) for group in groups])
+def _batch(groups: Sequence[Sightings], seed: int, step: int) -> list[Tensor]:
+    """Pairs of pictures, their grippers, the contacts, the errors, and which live pictures say nothing."""
+    rng, odds = np.random.default_rng([seed, step]), np.sqrt([len(group.shown) for group in groups])
     pairs = [_pairs(groups[index], 4, rng) for index in rng.choice(len(groups), _BATCH // 4, p=odds / odds.sum())]
-    return [np.concatenate(column) for column in zip(*pairs, strict=True)]
+    pictures, grippers, contacts, errors = map(np.concatenate, zip(*pairs, strict=True))
+    draws = rng.random(_BATCH)
+    strange, blank = draws < _STRANGERS, draws > 1 - _BLANK
+    pictures[strange, 0] = pictures[::-1][strange, 0]
+    pictures[blank, 0] = errors[strange | blank] = 0
+    return [torch.from_numpy(each) for each in (pictures, grippers, contacts, errors, strange | blank)]
 
 
 def _gather(lessons: Sequence[Lesson]) -> Sightings:

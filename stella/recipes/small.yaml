@@ -1,1 +1,2 @@
-# A small model, for a CPU. Its settings are the defaults of `stella.recipe.Recipe`.
+# A small model, for a CPU. Its other settings are the defaults of `stella.recipe.Recipe`.
+workers: 1

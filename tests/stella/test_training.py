@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+import psutil
 import pytest
 import torch
 from accelerate.commands import launch
@@ -16,7 +17,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from stella.actions import targets
 from stella.building import starting_model
-from stella.config import RECIPES
+from stella.config import RECIPES, shipped_template
 from stella.dataset import Dataset
 from stella.demonstration import Lesson
 from stella.errors import StellaError
@@ -70,7 +71,7 @@ def test_a_killed_run_resumes_exactly(line, whole, pool_folder, tmp_path):
     assert not (tmp_path / MODEL_FILE).exists()
     with pytest.raises(StellaError, match="other steps"):
         next(train([pool_folder], tmp_path, Recipe()))
-    resumed = subprocess.run([*line(tmp_path), "--set=workers=1"], env=ONE_THREAD, capture_output=True, text=True)
+    resumed = subprocess.run([*line(tmp_path), "--set=workers=0"], env=ONE_THREAD, capture_output=True, text=True)
     assert (resumed.stderr, "step 4:" in resumed.stdout) == ("", False)
     torch.testing.assert_close(weights(tmp_path), weights(whole), rtol=0, atol=0)
 
@@ -156,11 +157,24 @@ def test_balance_draws_a_rare_kind_of_lesson_as_often_as_a_common_one(lessons):
 
 
 def test_soap_resumes_exactly(pool_folder, tmp_path):
-    recipe = Recipe(steps=4, groups=1, samples=2, save_every=2, warm_up=1, optimiser="soap")
+    recipe = Recipe(steps=4, groups=1, samples=2, save_every=2, warm_up=1, optimiser="soap", workers=2)
     list(train([pool_folder], tmp_path / "whole", recipe))
     list(islice(train([pool_folder], tmp_path / "broken", recipe), 3))
     assert [progress.step for progress in train([pool_folder], tmp_path / "broken", recipe)] == [3, 4]
     torch.testing.assert_close(weights(tmp_path / "broken"), weights(tmp_path / "whole"), rtol=0, atol=0)
+
+
+def test_a_workers_refusal_is_one_line_and_the_worker_ends(lessons, tmp_path):
+    unworded = {"template": shipped_template("continuous").replace("macro rationale", "macro other")}
+    write_lessons(tmp_path / "data.safetensors", lessons)
+    children = psutil.Process().children()
+    with pytest.raises(StellaError, match=r"^Cannot use the prompt template .*$"):
+        next(
+            train(
+                [tmp_path / "data.safetensors"], tmp_path / "out", Recipe(model=unworded, language_share=1, workers=1)
+            )
+        )
+    assert psutil.Process().children() == children
 
 
 def test_the_papers_recipe_has_its_published_settings():
