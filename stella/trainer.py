@@ -11,6 +11,7 @@ from torch import Tensor
 
 from stella.dataset import Examples
 from stella.errors import StellaError
+from stella.extras import needs
 from stella.model import StellaVLA
 from stella.recipe import Recipe
 
@@ -76,7 +77,8 @@ class Trainer:
 def _optimiser(groups: list[dict[str, Any]], recipe: Recipe) -> torch.optim.Optimizer:
     if recipe.optimiser == "adamw":
         return torch.optim.AdamW(groups, betas=recipe.betas, weight_decay=recipe.weight_decay, fused=True)
-    from pytorch_optimizer import SOAP
+    with needs("train"):
+        from pytorch_optimizer import SOAP
 
     return SOAP(
         groups,
@@ -93,10 +95,8 @@ def add_lora(model: StellaVLA, recipe: Recipe) -> Any:
         return None
     if not (recipe.backbone or recipe.start):
         raise StellaError("LoRA adapts trained weights. Set `backbone` or `start`, or set lora_rank to 0.")
-    try:
+    with needs("lora"):
         from peft import LoraConfig, get_peft_model
-    except ImportError:
-        raise StellaError('LoRA needs peft. In the checkout, run: pip install ".[lora]"') from None
     layers = r".*language_model.*_proj"
     return get_peft_model(
         model.backbone, LoraConfig(r=recipe.lora_rank, lora_alpha=2 * recipe.lora_rank, target_modules=layers)

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from accelerate import Accelerator
-from torch.utils.tensorboard import SummaryWriter
 
 from stella.aligner import ALIGNER_FILE
 from stella.aligner_training import sightings_in, train_aligner
@@ -20,12 +19,16 @@ from stella.building import starting_model
 from stella.dataset import Dataset, Examples, robot_takes
 from stella.demonstration import Lesson
 from stella.errors import StellaError
+from stella.extras import needs
 from stella.lessons import read_lessons, shards_in
 from stella.pool import POOL_FOLDER, Pool
 from stella.prefetching import prefetched
 from stella.recipe import Recipe
 from stella.resuming import SavedState
 from stella.trainer import Losses, Trainer, add_lora
+
+with needs("train"):
+    from torch.utils.tensorboard import SummaryWriter
 
 WAITING = "seconds/waiting for the batch"  # among the curves
 _VALIDATION_STEPS = 4
