@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from perception.boxes import Boxes
 from perception.meshes import box_mesh
-from perception.poses import Array, Pose, invert
+from perception.poses import Array, Pose
 
 VOXEL = 0.01
 
@@ -21,27 +21,25 @@ class DepthView:
     focal_length: float  # in pixels; the principal point is the picture's centre
     world_from_camera: Pose
 
+    def points(self) -> Array:
+        """In the world."""
+        rows, columns = np.nonzero(self.depth)
+        (height, width), focal, pose = self.depth.shape, self.focal_length, self.world_from_camera
+        rays = np.column_stack([columns - (width - 1) / 2, rows - (height - 1) / 2, np.full(len(rows), focal)]) / focal
+        return rays * self.depth[rows, columns, None] @ pose[:3, :3].T + pose[:3, 3]
+
 
 def fuse(views: Iterable[DepthView], low: Array, high: Array) -> Array:
     """One point per occupied voxel between the world corners `low` and `high`, in a repeatable order."""
-    import open3d  # here, so that what only draws pictures does not load it
-
-    cloud = open3d.geometry.PointCloud()
-    for view in views:
-        height, width = view.depth.shape
-        lens = open3d.camera.PinholeCameraIntrinsic(
-            width, height, view.focal_length, view.focal_length, (width - 1) / 2, (height - 1) / 2
-        )
-        cloud += open3d.geometry.PointCloud.create_from_depth_image(
-            open3d.geometry.Image(view.depth), lens, invert(view.world_from_camera), depth_scale=1.0
-        )
-    cloud = cloud.crop(open3d.geometry.AxisAlignedBoundingBox(low, high))
-    return np.array(cloud.voxel_down_sample(VOXEL).points)
+    points = np.vstack([view.points() for view in views])
+    points = points[((low < points) & (points < high)).all(axis=1)]
+    voxels = np.ravel_multi_index(((points - low) / VOXEL).astype(int).T, ((high - low) / VOXEL).astype(int) + 1)
+    return points[np.unique(voxels, return_index=True)[1]]
 
 
 def thinned(points: Array, voxel: float = VOXEL) -> Array:
     """The mean of the points in each voxel."""
-    import open3d
+    import open3d  # here, because it takes half a second and oracle perception does without
 
     return np.array(open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points)).voxel_down_sample(voxel).points)
 

@@ -3,11 +3,9 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
+from typing import Any
 
-import mplib
 import numpy as np
-from mplib.collision_detection import fcl
-from mplib.planning.ompl import OMPLPlanner
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
@@ -17,6 +15,7 @@ from perception.poses import UP, Array, Pose, invert, make_pose, shifted
 from robots.interface import Arm
 from robots.kinematics import link_poses, settle
 from skills.failures import AttemptFailed, Cause
+from skills.mplib_core import OMPLPlanner, fcl, mplib
 
 MARGIN = 0.012  # kept around the arm and what it holds, for tracking error
 MAX_RAISE = 0.12
@@ -166,7 +165,7 @@ def _urdf(arm: Arm) -> str:
     return f'<robot name="arm">{"".join(lines)}</robot>'
 
 
-def _hull(link: str, points: Array) -> fcl.FCLObject:
+def _hull(link: str, points: Array) -> Any:
     directions = np.random.default_rng(0).normal(size=(100, 3))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     vertices = points[(points @ directions.T).argmax(axis=0)] + MARGIN * directions
@@ -176,6 +175,6 @@ def _hull(link: str, points: Array) -> fcl.FCLObject:
     return fcl.FCLObject(link, mplib.Pose(), [fcl.CollisionObject(convex)], [mplib.Pose()])
 
 
-def _boxes(name: str, boxes: Boxes) -> fcl.FCLObject:
+def _boxes(name: str, boxes: Boxes) -> Any:
     shapes = [fcl.CollisionObject(fcl.Box(2 * (box[12:] + MARGIN))) for box in boxes]
     return fcl.FCLObject(name, mplib.Pose(), shapes, list(map(mplib.Pose, make_pose(boxes[:, :3], box_axes(boxes)))))

@@ -1,5 +1,6 @@
 """The `lilo` command. Exit status: 0 done, 1 the task of `lilo run` failed, 2 bad input or set-up."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -36,6 +37,7 @@ def _run(arguments: list[str]) -> int | None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # at the usual 700, collecting takes a sixth of the time that imports do
     try:
         sys.exit(_run(sys.argv[1:]))
     except Exception as error:

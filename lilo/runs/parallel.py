@@ -1,5 +1,6 @@
 """Running jobs in this process, in worker processes, or on a Ray cluster."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -111,5 +112,6 @@ def _start_worker() -> None:
             parent.join()
         signal.raise_signal(signal.SIGKILL)
 
+    gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # or it would pass for a policy's own `sys.exit`
     threading.Thread(target=follow, daemon=True).start()

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from typing import Any
 from xml.etree import ElementTree
 
 import mujoco
@@ -28,10 +29,10 @@ class Simulator(Watched):
     """A Panda in the scene that a BDDL text describes. Implements `Robot`."""
 
     def __init__(self, bddl: str) -> None:
-        self.env = stock.make_env(bddl, edit=lambda xml: thinned(xml, LIGHT)).env
+        self.env = stock.make_env(bddl, compile_model=_compile).env
         self.env.hard_reset = False
         self.model, self.data = self.env.sim.model._model, self.env.sim.data._data
-        self.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR  # nothing reads the wrist's force sensor
+        self.model.opt.disableflags = int(mujoco.mjtDisableBit.mjDSBL_SENSOR)  # nothing reads the wrist's force sensor
         self.model.vis.global_.bvactive = 0  # or each substep clears a debug flag per mesh triangle
         self.roots: dict[str, int] = dict(self.env.obj_body_id)  # each object's and fixture's root body
         self.geom_roots = self.model.body_rootid[self.model.geom_bodyid]
@@ -54,7 +55,7 @@ class Simulator(Watched):
         outer_state = np.random.get_state()  # the samplers draw from NumPy's global generator
         np.random.seed(seed)
         flags = self.model.opt.disableflags
-        self.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT  # until placed, all objects overlap
+        self.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
         try:
             for _ in range(_PLACEMENT_TRIES):
                 # LIBERO places fixtures by editing the model, and its samplers read what the last reset left there.
@@ -179,3 +180,9 @@ class Simulator(Watched):
                 element.set("pos", " ".join(map(repr, body.pos.tolist())))
                 element.set("quat", " ".join(map(repr, body.quat.tolist())))
         return ElementTree.tostring(tree, encoding="unicode")
+
+
+def _compile(xml: str) -> Any:
+    model = mujoco.MjModel.from_xml_string(thinned(xml, LIGHT))
+    model.opt.disableflags = int(mujoco.mjtDisableBit.mjDSBL_CONTACT)  # until placed, all objects overlap
+    return model

@@ -50,19 +50,19 @@ def import_libero() -> Any:
     return libero.libero.envs
 
 
-def make_env(bddl: str, cameras: bool = False, edit: Callable[[str], str] = str) -> Any:
+def make_env(bddl: str, cameras: bool = False, compile_model: Callable[[str], Any] | None = None) -> Any:
     """A stock environment with LIBERO's defaults; `cameras` adds the benchmark protocol's two at 256 px.
 
-    `edit` changes the model's XML on its way to the compiler.
+    `compile_model` turns its XML into MuJoCo's model, in place of MuJoCo's own function.
     """
     import_libero()
     from libero.libero.envs.env_wrapper import ControlEnv
     from robosuite.utils.binding_utils import MjSim
 
-    compile_xml = MjSim.from_xml_string
+    build = (lambda xml: MjSim(compile_model(xml))) if compile_model else MjSim.from_xml_string
     with (
         tempfile.NamedTemporaryFile("w", suffix=".bddl") as file,
-        patch.object(MjSim, "from_xml_string", lambda xml: compile_xml(edit(xml))),
+        patch.object(MjSim, "from_xml_string", build),
     ):
         file.write(bddl)
         file.flush()

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -104,3 +107,9 @@ def test_an_elbow_jammed_past_straight_is_brought_back(kitchen):
     assert simulator.joints()[3] > -0.3
     reach(simulator, home, perception.cloud(None))
     assert distance_between(simulator.gripper().pose, home) < 0.01
+
+
+@pytest.mark.parametrize("modules", ["skills.planning, mplib", "mplib, skills.planning"])
+def test_users_get_the_whole_of_mplib_whichever_is_imported_first(modules):
+    script = f"import {modules}; assert mplib.Planner and mplib.pymp.Pose is mplib.Pose is skills.planning.mplib.Pose"
+    subprocess.run([sys.executable, "-c", script], check=True)
