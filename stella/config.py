@@ -7,10 +7,12 @@ from pydantic import BaseModel, Field, model_validator
 
 from stella import files
 from stella.demonstration import MAX_KEYFRAMES, Shown
+from stella.documents import ANY_CASE, Strict, in_units
 
 MODEL_FILE = "model.safetensors"
 RECIPES = Path(__file__).parent / "recipes"
-Side = Annotated[int, Field(ge=32, le=2048)]
+Side = Annotated[int, Field(ge=32, le=2048), in_units("pixels")]
+View = Annotated[Literal["scene", "wrist"], ANY_CASE]
 
 # Keyword arguments of transformers' Qwen3VLConfig.
 SMALL: dict[str, Any] = {
@@ -45,22 +47,30 @@ class Statistics(BaseModel, frozen=True):
     scale: list[float]
 
 
-class Design(BaseModel, frozen=True, extra="forbid"):
+class Design(Strict):
     """What a recipe chooses."""
 
-    numbers: Literal["continuous", "text"] = "continuous"  # how states enter the prompt
-    template: str = ""  # Jinja source; by default the one shipped for `numbers`
-    views: list[Literal["scene", "wrist"]] = []  # by default those of the data
-    image_size: tuple[Side, Side] = (64, 64)  # height, width
-    keyframes: int = Field(default=MAX_KEYFRAMES, ge=2, le=MAX_KEYFRAMES)  # the most that a demonstration may have
-    shown: Shown = "all"
-    actions: Literal["heading", "end_effector", "joint"] = "heading"  # which is end_effector, turned with its yaw
-    chunk: int = Field(default=8, ge=1, le=64)
-    read_out: Literal["normed", "before_norm"] = "normed"
-    qwen: dict[str, Any] = SMALL
+    numbers: Annotated[Literal["continuous", "text"], ANY_CASE] = Field(
+        default="continuous", description="How states enter the prompt."
+    )
+    template: str = Field(default="", description="The prompt's Jinja source; by default the one for `numbers`.")
+    views: list[View] = Field(default=[], description="The cameras; by default those of the data.")
+    image_size: tuple[Side, Side] = Field(default=(64, 64), description="Height and width, in pixels.")
+    keyframes: int = Field(
+        default=MAX_KEYFRAMES, ge=2, le=MAX_KEYFRAMES, description="The most that a demonstration may have."
+    )
+    shown: Annotated[Shown, ANY_CASE] = Field(default="all", description="How much of a demonstration is given.")
+    actions: Annotated[Literal["heading", "end_effector", "joint"], ANY_CASE] = Field(
+        default="heading", description="What is predicted. `heading` is `end_effector`, turned with the gripper's yaw."
+    )
+    chunk: int = Field(default=8, ge=1, le=64, description="Actions from one pass.")
+    read_out: Annotated[Literal["normed", "before_norm"], ANY_CASE] = Field(
+        default="normed", description="Whether the head reads after the final norm or before it."
+    )
+    qwen: dict[str, Any] = Field(default=SMALL, description="Arguments of Qwen3VLConfig, when there is no backbone.")
 
 
-class ModelConfig(Design, frozen=True):
+class ModelConfig(Design):
     """A design, with what the data or an import adds."""
 
     action_size: int = 7

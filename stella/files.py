@@ -11,9 +11,9 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
+from stella.documents import VERSION, other_version
 from stella.errors import StellaError
 
-VERSION = 1
 MAX_TEXT_BYTES = 1 << 20
 
 
@@ -52,7 +52,7 @@ def read(path: Path, kind: str, framework: str = "numpy") -> tuple[Any, Any]:
     if header.get("kind") != kind:
         raise StellaError(f"{path} is not a {kind} file. Use one that lilo wrote.")
     if header["version"] != VERSION:
-        raise StellaError(f"{path} has format version {header['version']}, and this is {VERSION}. Upgrade lilo.")
+        raise StellaError(f"{path}: {other_version(header['version'])}")
     return file, header["facts"]
 
 

@@ -1,48 +1,65 @@
 """What `--perception` names: `oracle`, `rgbd`, or a file that chooses the back ends and who verifies."""
 
+import os.path
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
-from lilo.documents import Strict, blaming, read_yaml
 from lilo.errors import InputError, choose, unknown
 from lilo.options import ORACLE, RGBD
 from lilo.plugins import is_reference
-from lilo.tasks.catalog import CATEGORIES
+from lilo.tasks.catalog import CATEGORIES, Category
 from perception.cameras import DEPTH_NOISE
+from stella.documents import ANY_CASE, NearbyPath, Strict, Version, files_beside, in_units, locate, opened
+from stella.faults import at, marked
 
 NO_MESH = "none"
 
 
-def _existing(path: Path, info: ValidationInfo) -> Path:
-    """Not resolved: a virtual environment's Python is a link, and must be run by that name."""
-    found = (Path(info.context or "") / path.expanduser()).absolute()
-    if not found.exists():
-        raise InputError(f"There is no {found}. Give a full path, or one from this file's folder.")
-    return found
+def _existing(path: Path) -> Path:
+    if not os.path.exists(path):  # noqa: PTH110 - pathlib's may raise
+        raise InputError(f"There is no {path}. Give a full path, or one from this file's folder.")
+    return path
 
 
 def _choice(what: str, *names: str) -> AfterValidator:
-    return AfterValidator(lambda name: name if is_reference(name) else choose(what, name, [*names, "module:object"]))
+    valid = [*names, "module:object"]
+    return AfterValidator(lambda name: name if is_reference(name) else choose(what, name.lower(), valid))
 
 
-Existing = Annotated[Path, AfterValidator(_existing)]
-Kind = Annotated[str, AfterValidator(lambda kind: choose("kind of object", kind, CATEGORIES))]
-Pixel = Annotated[float, Field(ge=0)]
+def _spelled_out(mesh: Any) -> Any:
+    return mesh if not isinstance(mesh, str) else None if mesh.lower() == NO_MESH else {"file": mesh}
+
+
+Existing = Annotated[NearbyPath, AfterValidator(_existing)]
+Kind = Annotated[
+    str,
+    AfterValidator(lambda kind: choose("kind of object", kind, CATEGORIES)),
+    WithJsonSchema({"type": "string", "enum": sorted(CATEGORIES)}),
+]
+Pixel = Annotated[float, Field(ge=0), in_units("pixels")]
 
 
 class Examples(Strict):
-    picture: Existing
-    boxes: Annotated[dict[Kind, tuple[Pixel, Pixel, Pixel, Pixel]], Field(min_length=1)]
+    """Visual prompts."""
+
+    picture: Existing = Field(description="A picture that shows every kind of object in the scene.")
+    boxes: dict[Kind, tuple[Pixel, Pixel, Pixel, Pixel]] = Field(
+        min_length=1, description="For each kind, [left, top, right, bottom] in pixels."
+    )
 
 
 class YoloeSettings(Strict):
-    weights: Existing
-    prompts: dict[Kind, Annotated[str, Field(min_length=1, max_length=200)]] = {}
-    embeddings: Existing | None = None
-    examples: Examples | None = None
-    threshold: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    """The YOLOE detector."""
+
+    weights: Existing = Field(description="A `-seg.pt` file.")
+    prompts: dict[Kind, Annotated[str, Field(min_length=1, max_length=200)]] = Field(
+        default={}, description="Words for a kind of object, in place of its label."
+    )
+    embeddings: Existing | None = Field(default=None, description="An `.npz` of those words, already encoded.")
+    examples: Examples | None = Field(default=None, description="Visual prompts, in place of words.")
+    threshold: float = Field(default=0.1, gt=0, lt=1, description="The least confidence of a detection.")
 
     @model_validator(mode="after")
     def _one_kind_of_prompt(self) -> Self:
@@ -52,64 +69,84 @@ class YoloeSettings(Strict):
 
 
 class FoundationPoseSettings(Strict):
-    checkout: Existing
-    python: Existing
-    timeout: Annotated[float, Field(gt=0, le=3600)] = 120
+    """The FoundationPose estimator."""
+
+    checkout: Existing = Field(description="Its repository's folder.")
+    python: Existing = Field(description="The Python that it is installed in.")
+    timeout: Annotated[float, Field(gt=0, le=3600), in_units("seconds")] = Field(
+        default=120, description="Seconds to wait for an answer."
+    )
 
 
 class OwnMesh(Strict):
-    file: Existing
-    scale: Annotated[float, Field(gt=0)] = 1
+    """A mesh with z up."""
+
+    file: Existing = Field(description="A `.glb`, `.obj`, `.ply` or `.stl` file.")
+    scale: float = Field(default=1, gt=0, description="Metres to each of its units.")
+
+
+MeshChoice = Annotated[OwnMesh | None, BeforeValidator(_spelled_out, json_schema_input_type=OwnMesh | str | None)]
 
 
 class PerceptionFile(Strict):
-    version: Literal[1]
-    source: Annotated[str, _choice("source", RGBD, ORACLE)] = RGBD
-    detector: Annotated[str, _choice("detector", "clusters", "yoloe")] = "clusters"
-    pose_estimator: Annotated[str, _choice("pose estimator", "matching", "foundationpose")] = "matching"
-    yoloe: YoloeSettings | None = None
-    foundationpose: FoundationPoseSettings | None = None
-    meshes: dict[Kind, OwnMesh | None] = {}
-    depth_noise: Annotated[float, Field(ge=0.0001, le=0.01)] = DEPTH_NOISE
-    verification: Annotated[
-        str, AfterValidator(lambda name: choose("verification", name, ["automatic", "assisted", "operator"]))
-    ] = "automatic"
-    verifier: Annotated[str, _choice("verifier", "geometric")] = "geometric"
+    """The back ends of perception, and who verifies."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _meshes_spelled_out(cls, data: Any) -> Any:
-        if not (isinstance(data, dict) and isinstance(meshes := data.get("meshes"), dict)):
-            return data
-        named = {kind: {"file": mesh} for kind, mesh in meshes.items() if isinstance(mesh, str)}
-        return data | {"meshes": meshes | named | {kind: None for kind in named if meshes[kind] == NO_MESH}}
+    version: Version
+    source: Annotated[str, _choice("source", RGBD, ORACLE)] = Field(
+        default=RGBD, description="Where the scene comes from: rgbd, oracle, or module:object."
+    )
+    detector: Annotated[str, _choice("detector", "clusters", "yoloe")] = Field(
+        default="clusters", description="What finds objects: clusters, yoloe, or module:object."
+    )
+    pose_estimator: Annotated[str, _choice("pose estimator", "matching", "foundationpose")] = Field(
+        default="matching", description="What gives their poses: matching, foundationpose, or module:object."
+    )
+    yoloe: YoloeSettings | None = Field(default=None, description="For `detector: yoloe`.")
+    foundationpose: FoundationPoseSettings | None = Field(
+        default=None, description="For `pose_estimator: foundationpose`."
+    )
+    meshes: dict[Kind, MeshChoice] = Field(
+        default={}, description="For a kind of object: a file, {file, scale}, or none."
+    )
+    depth_noise: Annotated[float, Field(ge=0.0001, le=0.01), in_units("metres")] = Field(
+        default=DEPTH_NOISE, description="The standard deviation of the cameras' depth at 1 m, in metres."
+    )
+    verification: Annotated[Literal["automatic", "assisted", "operator"], ANY_CASE] = Field(
+        default="automatic", description="Who judges a skill: the verifier, an operator when that is unsure, or always."
+    )
+    verifier: Annotated[str, _choice("verifier", "geometric")] = Field(
+        default="geometric", description="geometric, or module:object."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for name, key in (("yoloe", "detector"), ("foundationpose", "pose_estimator")):
             if (getattr(self, key) == name) != bool(getattr(self, name)):
-                raise InputError(f"`{key}: {name}` and a `{name}` section go together. Give both, or neither.")
+                fault = InputError(f"`{key}: {name}` and a `{name}` section go together. Give both, or neither.")
+                raise marked(fault, name if getattr(self, name) else key)
         for_cameras = self.model_fields_set & {"detector", "pose_estimator", "meshes", "depth_noise"}
-        if self.source != RGBD and for_cameras:
-            raise InputError(f"`{min(for_cameras)}` is for `source: {RGBD}`. Remove it, or change the source.")
+        if self.source != RGBD and (key := min(for_cameras, default="")):
+            raise marked(InputError(f"`{key}` is for `source: {RGBD}`. Remove it, or change the source."), key)
         if self.verification == "operator" and self.verifier != "geometric":
-            raise InputError("With `verification: operator`, no `verifier` is asked. Remove it, or write `assisted`.")
+            fault = InputError("With `verification: operator`, no `verifier` is asked. Remove it, or write `assisted`.")
+            raise marked(fault, "verifier")
         for kind, mesh in self.meshes.items():
-            category = CATEGORIES[kind]
-            if any(part.door is not None or "turn_on" in part.wordings for part in category.parts.values()):
-                raise InputError(f"meshes.{kind}: It has joints, so it needs its own model. Remove this line.")
-            if mesh is None and (category.fixture or category.parts.keys() - {""}):
-                raise InputError(
-                    f"meshes.{kind}: Its regions are placed by its mesh. Give it one, or remove this line."
-                )
+            with at("meshes", kind):
+                _check_mesh(CATEGORIES[kind], mesh)
         return self
+
+
+def _check_mesh(category: Category, mesh: OwnMesh | None) -> None:
+    if any(part.door is not None or "turn_on" in part.wordings for part in category.parts.values()):
+        raise InputError("It has joints, so it needs its own model. Remove this line.")
+    if mesh is None and (category.fixture or category.parts.keys() - {""}):
+        raise InputError("Its regions are placed by its mesh. Give it one, or remove this line.")
 
 
 def read_perception(name: str | Path) -> PerceptionFile:
     if name in (ORACLE, RGBD):
         return PerceptionFile(version=1, source=str(name))
-    if not (path := Path(name).expanduser()).is_file():
-        raise unknown("perception", str(name), [ORACLE, RGBD, *map(str, path.parent.glob("*.yaml"))])
-    with blaming(path):
-        document = read_yaml(path, "perception file", "docs/perception.md")
+    if not (path := locate(name)).is_file():
+        raise unknown("perception", str(name), [ORACLE, RGBD, *files_beside(path)])
+    with opened(path, InputError) as document:
         return PerceptionFile.model_validate(document, context=path.parent)

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from lilo.errors import InputError
 from lilo.records import Episode, Label, Settings, Trajectory, Trial, Unscored
+from stella.documents import locate, other_version
 
 Record = TypeVar("Record", bound=Label)
 
@@ -43,7 +44,7 @@ def describe(trials: Sequence[Trial], policy_hash: str | None, versions: dict[st
 
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path = locate(path)
         self._settings, self._summary = self.path / "run.json", self.path / "summary.json"
         self._episodes, self._errors = self.path / "episodes.jsonl", self.path / "errors.jsonl"
 
@@ -116,9 +117,12 @@ class RunFolder:
         try:
             yield
         except ValidationError as error:
+            for problem in error.errors():
+                if problem["loc"] == ("version",) and isinstance(problem["input"], int):
+                    raise InputError(f"{self.path}: {other_version(problem['input'])}") from None
             problem = error.errors()[0]
             cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")
-            raise InputError(f"{self.path} is damaged or from another version of lilo ({cause}).") from None
+            raise InputError(f"{self.path} is damaged ({cause}). Restore it, or run again in another folder.") from None
 
     @contextmanager
     def _saving(self) -> Iterator[None]:

@@ -1,10 +1,9 @@
 """Finding tasks: built-in ones, LIBERO's, suites of them, and users' files."""
 
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from lilo.documents import blaming, read_yaml
 from lilo.errors import InputError, unknown
 from lilo.tasks.bddl_reading import from_bddl
 from lilo.tasks.names import BENCHMARK, BUILT_IN, SUITES
@@ -12,11 +11,11 @@ from lilo.tasks.sequences import complete
 from lilo.tasks.standard import sentence, standard_tasks
 from lilo.tasks.task import Task
 from skills.builtin import KINDS, Kinds
+from stella.documents import YAML_SUFFIXES, files_beside, locate, opened
+from stella.faults import marked
+from stella.yaml_reading import from_yaml
 
-_REMEDIES = {  # by pydantic's type of error
-    "tuple_type": "Give a range, as in [0.1, 0.2].",
-    "model_type": "Give a place, as in {x: [0.1, 0.2], y: [0.1, 0.2]}.",
-}
+SUFFIXES = (*YAML_SUFFIXES, ".bddl")
 
 
 def find_tasks(names: Iterable[str | Path], kinds: Kinds = KINDS) -> dict[str, Task]:
@@ -34,38 +33,27 @@ def find_tasks(names: Iterable[str | Path], kinds: Kinds = KINDS) -> dict[str, T
 
 
 def find_task(name: str | Path, kinds: Kinds = KINDS) -> tuple[str, Task]:
-    if name in SUITES:
+    if str(name).lower() in SUITES:
         raise InputError(f"{name} is a suite. Evaluate it, or name one of the tasks that `lilo tasks {name}` lists.")
     return find_tasks([name], kinds).popitem()
 
 
 def read_task(path: Path, kinds: Kinds = KINDS) -> Task:
-    with blaming(path, _REMEDIES):
-        is_bddl = path.suffix.lower() == ".bddl"
-        document = _read_bddl(path) if is_bddl else read_yaml(path, "task file", "docs/tasks.md")
-        if "initial_states" in document:
-            raise InputError("`initial_states` belongs to LIBERO's own tasks. Remove it.")
-        return complete(Task.model_validate(document), kinds)
+    with opened(path, InputError, from_bddl if path.suffix.lower() == ".bddl" else from_yaml) as document:
+        if (task := Task.model_validate(document)).initial_states is not None:
+            raise marked(InputError("It belongs to LIBERO's own tasks. Remove it."), "initial_states")
+        return complete(task, kinds)
 
 
-def _read_bddl(path: Path) -> dict[str, Any]:
-    try:
-        return from_bddl(path.read_text("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError("It is not UTF-8. Save it as that.") from None
-
-
-def _paths(name: str) -> dict[str, Path]:
-    known = BUILT_IN | standard_tasks()
+def _paths(typed: str) -> dict[str, Path]:
+    known, name = BUILT_IN | standard_tasks(), typed.lower()
     if name in known:
         return {name: known[name]}
     if name in SUITES:
         folders = BENCHMARK if name == "benchmark" else [name]
         return {task: path for task, path in known.items() if path.parent.name.replace("_", "-") in folders}
-    path = Path(name).expanduser()
-    if path.is_file():
-        return {path.stem: path}
-    if path.suffix.lower() in (".yaml", ".yml", ".bddl"):
-        siblings = [str(other) for other in path.parent.glob(f"*{path.suffix}")]
-        raise unknown("task file", name, siblings or BUILT_IN)
-    raise unknown("task", name, [*known, *SUITES])
+    if (path := locate(typed)).is_file():
+        return {unicodedata.normalize("NFC", path.stem): path}
+    if path.suffix.lower() in SUFFIXES:
+        raise unknown("task file", typed, files_beside(path, SUFFIXES) or BUILT_IN)
+    raise unknown("task", typed, [*known, *SUITES])

@@ -21,7 +21,7 @@ def orderings(name: str, task: Task, kinds: Kinds = KINDS) -> Orderings:
 
 def one_order(name: str, task: Task, wanted: str | None, seed: int, kinds: Kinds = KINDS) -> tuple[str, list[Skill]]:
     """An order's name and skills: the task's first, a named one, or "random"."""
-    order = wanted or next(iter(task.orders))
+    order = (wanted or "").lower() or next(iter(task.orders))
     if order == "random":
         return order, orderings(name, task, kinds).sample(1, seed)[0]
     if order not in task.orders:
@@ -31,6 +31,7 @@ def one_order(name: str, task: Task, wanted: str | None, seed: int, kinds: Kinds
 
 def many_orders(name: str, task: Task, wanted: str, seed: int, kinds: Kinds = KINDS) -> dict[str, list[Skill]]:
     """By name: the "published" orders, "all" valid ones, a number of random ones, or names with commas between."""
+    wanted = wanted.strip().lower()
     if wanted == "published":
         return {order: skills_of(task, order, kinds) for order in task.orders}
     if wanted == "all":
@@ -38,8 +39,8 @@ def many_orders(name: str, task: Task, wanted: str, seed: int, kinds: Kinds = KI
             raise InputError(f"{name} has over {MAX_ORDERS} valid orders. Sample some, as in --orders 20.")
         return {f"valid-{index + 1}": valid[index] for index in range(valid.count)}
     if wanted.isdecimal():
-        if not 1 <= int(wanted[:9]) <= MAX_ORDERS:
-            raise InputError(f"Ask for 1 to {MAX_ORDERS} random orders, not {wanted}.")
+        if len(wanted) > 9 or not 1 <= int(wanted) <= MAX_ORDERS:
+            raise InputError(f"Ask for 1 to {MAX_ORDERS} random orders, not {wanted[:20]}.")
         sampled = orderings(name, task, kinds).sample(int(wanted), seed)
         return {f"random-{number}": skills for number, skills in enumerate(sampled, 1)}
     names = [order.strip() for order in wanted.split(",")]

@@ -12,10 +12,11 @@ from orchestrator.symbolic import check, lasting
 from skills.builtin import KINDS, Kinds, Pick, Place, make_skill
 from skills.kinds import Skill, SkillKind
 from skills.layout import Fact, Layout
+from stella.faults import at, marked
 
 
 def parse_skill(text: str, layout: Layout, kinds: Kinds = KINDS) -> Skill:
-    verb, *names = text.split() or [""]
+    verb, *names = text.lower().split() or [""]
     kind = kinds[choose("skill", verb, kinds)]
     _check_arguments(verb, names, [kind], layout)
     return make_skill(kind, layout, *names)
@@ -27,7 +28,8 @@ def skills_of(task: Task, order: str, kinds: Kinds = KINDS) -> list[Skill]:
         try:
             skills.append(parse_skill(text, task.layout, kinds))
         except InputError as error:
-            raise InputError(f"In order {order!r}, step {number} ({text[:100]!r}): {error}") from None
+            fault = InputError(f"step {number} ({text[:100]!r}): {error}")
+            raise marked(fault, "orders", order, number - 1) from None
     return skills
 
 
@@ -47,30 +49,36 @@ def complete(task: Task, kinds: Kinds = KINDS) -> Task:
     """The task with both a goal and orders, either derived from the other, and all of them checked."""
     if not task.goal and not any(task.orders.values()):
         raise InputError("Give a `goal`, or `orders` with at least one skill.")
-    for fact in task.goal_facts:
-        _check_fact(fact, task.layout, kinds)
+    for index, fact in enumerate(task.goal_facts):
+        with at("goal", index):
+            _check_fact(fact, task.layout, kinds)
     if not task.orders:
         try:
-            steps = list(map(str, plan(task.goal_facts, task.state(), kinds)))
+            steps = list(map(str, plan([*dict.fromkeys(task.goal_facts)], task.state(), kinds)))
         except InvalidPlan as error:
-            raise InputError(f"There is no plan: {error}") from None
+            raise marked(InputError(f"There is no plan: {error}"), "goal") from None
         task = task.model_copy(update={"orders": {PLANNED: steps}})
     derived, first = not task.goal, next(iter(task.orders))
     for order in task.orders:
         skills = skills_of(task, order, kinds)
-        if not ARENAS[task.arena].zoned and any(skill.target in task.areas for skill in skills):
-            raise InputError("LIBERO's zones lie under this arena's table, so nothing can go there. Use another arena.")
-        try:
-            ends = outcome(task, skills)
-        except InvalidPlan as error:
-            raise InputError(f"In order {order!r}, {error}") from None
-        if derived and order == first:
-            task = task.model_copy(update={"goal": list(map(" ".join, ends))})
-        if derived and set(ends) != set(task.goal_facts):
-            raise InputError(f"Orders {first!r} and {order!r} end differently. Put them in separate tasks.")
-        if missing := unmet(task, skills):
-            raise InputError(f"Order {order!r} does not reach `{' '.join(missing[0])}`. Add the steps for it.")
+        with at("orders", order):
+            ends = _checked_outcome(task, skills)
+            if derived and order == first:
+                task = task.model_copy(update={"goal": list(map(" ".join, ends))})
+            if derived and set(ends) != set(task.goal_facts):
+                raise InputError(f"Orders {first!r} and {order!r} end differently. Put them in separate tasks.")
+            if missing := unmet(task, skills):
+                raise InputError(f"It does not reach `{' '.join(missing[0])}`. Add the steps for it.")
     return task
+
+
+def _checked_outcome(task: Task, skills: Sequence[Skill]) -> list[Fact]:
+    if not ARENAS[task.arena].zoned and any(skill.target in task.areas for skill in skills):
+        raise InputError("LIBERO's zones lie under this arena's table, so nothing can go there. Use another arena.")
+    try:
+        return outcome(task, skills)
+    except InvalidPlan as error:
+        raise InputError(str(error)) from None
 
 
 def _check_fact(fact: Fact, layout: Layout, kinds: Kinds) -> None:
@@ -79,7 +87,7 @@ def _check_fact(fact: Fact, layout: Layout, kinds: Kinds) -> None:
         choose("predicate", predicate, {kind.predicate for kind in kinds.values()} - {"holding"})
         _check_arguments(predicate, names, [kind for kind in kinds.values() if kind.predicate == predicate], layout)
     except InputError as error:
-        raise InputError(f"In the goal `{' '.join(fact)[:100]}`: {error}") from None
+        raise InputError(f"In `{' '.join(fact)[:100]}`: {error}") from None
 
 
 def _check_arguments(word: str, names: Sequence[str], kinds: Sequence[SkillKind], layout: Layout) -> None:

@@ -1,49 +1,57 @@
 """The task format: a scene, and a goal or orders of skills that reach one."""
 
 import re
+import unicodedata
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
-from lilo.documents import Strict
 from lilo.errors import InputError, choose
 from lilo.tasks.catalog import ARENAS, CATEGORIES, Arena, category_of, make_layout
 from orchestrator.state import State
 from skills.builtin import KINDS, Articulate
 from skills.layout import TABLE, Fact, Layout
+from stella.documents import ANY_CASE, Strict, Version, in_units
+from stella.faults import Place, at, marked
 
 RESERVED_ORDERS = ("published", "all", "random")
-MAX_OBJECTS, MAX_SKILLS = 128, 1000
+MAX_OBJECTS, MAX_UNPLACED, MAX_SKILLS, MAX_LISTED_ORDERS = 128, 8, 1000, 100
+_NAME = "[a-z][a-z0-9_-]{0,63}"
 _JOINT_KINDS = {kind.predicate: kind for kind in KINDS.values() if isinstance(kind, Articulate)}
 
 
-def _span(span: tuple[float, float]) -> tuple[float, float]:
-    if not -1 <= span[0] <= span[1] <= 1:
-        raise InputError(f"{list(span)} is not a range on the table. Give [low, high] in metres, between -1 and 1.")
-    return span
-
-
-def _angles(span: tuple[float, float]) -> tuple[float, float]:
-    if not -6.3 <= span[0] <= span[1] <= 6.3:
-        raise InputError(f"{list(span)} is not a range of yaw. Give [low, high] in radians.")
+def _ordered(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] > span[1]:
+        raise InputError(f"{list(span)} is not a range. Give [low, high].")
     return span
 
 
 def _identifier(name: str) -> str:
-    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,63}", name):
-        raise InputError(f"{name!r} is not a valid name. Use lower-case letters, digits, '_' and '-'.")
+    if not re.fullmatch(_NAME, name):
+        raise InputError(f"{name[:100]!r} is not a valid name. Use up to 64 of a to z, digits, '_' and '-'.")
     return name
 
 
-Span = Annotated[tuple[float, float], AfterValidator(_span)]
-Name = Annotated[str, AfterValidator(_identifier)]
+Radians = Annotated[float, Field(ge=-6.3, le=6.3), in_units("radians")]
+OnTable = Annotated[float, Field(ge=-1, le=1), in_units("metres")]
+Span = Annotated[tuple[OnTable, OnTable], AfterValidator(_ordered)]
+Name = Annotated[
+    str, ANY_CASE, AfterValidator(_identifier), WithJsonSchema({"type": "string", "pattern": f"^{_NAME}$"})
+]
+Sentence = Annotated[str, Field(max_length=2000), AfterValidator(lambda text: unicodedata.normalize("NFC", text))]
 Words = Annotated[str, Field(max_length=300), AfterValidator(lambda text: " ".join(text.lower().split()))]
+Steps = Annotated[list[Words], Field(max_length=MAX_SKILLS)]
+_X = "[low, high] in metres from the table's centre, away from the robot."
+_Y = "[low, high] in metres from the table's centre, to the robot's left."
 
 
 class Area(Strict):
-    x: Span
-    y: Span
+    """A rectangle on the table."""
+
+    x: Span = Field(description=_X)
+    y: Span = Field(description=_Y)
 
 
 def within_reach(arena: Arena) -> Area:
@@ -53,11 +61,13 @@ def within_reach(arena: Arena) -> Area:
 class Start(Strict):
     """Where something starts: in an area of the table, or on or in another thing."""
 
-    x: Span | None = None
-    y: Span | None = None
-    yaw: Annotated[tuple[float, float], AfterValidator(_angles)] = (0, 0)
-    on: Name | None = None
-    inside: Name | None = Field(None, alias="in")
+    x: Span | None = Field(None, description=_X)
+    y: Span | None = Field(None, description=_Y)
+    yaw: Annotated[tuple[Radians, Radians], AfterValidator(_ordered)] = Field(
+        (0, 0), description="[low, high] in radians, for a fixture."
+    )
+    on: Name | None = Field(None, description="The object or region that it stands on.")
+    inside: Name | None = Field(None, alias="in", description="The region that it lies in.")
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
@@ -67,42 +77,61 @@ class Start(Strict):
 
 
 class Task(Strict):
-    version: Literal[1]
-    instruction: Annotated[str, Field(max_length=2000)]
-    arena: str
-    objects: Annotated[dict[Name, Start], Field(min_length=1, max_length=MAX_OBJECTS)]
-    unplaced: Annotated[list[Name], Field(max_length=8)] = []
-    zones: Annotated[dict[Name, Area], Field(max_length=MAX_OBJECTS)] = {}
-    start: Annotated[list[Words], Field(max_length=MAX_OBJECTS)] = []
-    goal: Annotated[list[Words], Field(max_length=MAX_SKILLS)] = []
-    orders: Annotated[dict[Name, Annotated[list[Words], Field(max_length=MAX_SKILLS)]], Field(max_length=100)] = {}
-    instructions: dict[Name, Annotated[str, Field(max_length=2000)]] = {}  # by order, for a whole-task policy
-    initial_states: str | None = None  # the stock LIBERO task whose stored states episodes start from
+    """A scene, and a goal or orders of skills that reach one."""
+
+    version: Version
+    instruction: Sentence = Field(description="The whole task in words.")
+    arena: Annotated[str, ANY_CASE, AfterValidator(lambda name: choose("arena", name, ARENAS))] = Field(
+        description="LIBERO's room and table.", json_schema_extra={"enum": [*ARENAS]}
+    )
+    objects: dict[Name, Start] = Field(
+        min_length=1, max_length=MAX_OBJECTS, description="Each thing, named like `butter_1`, and where it starts."
+    )
+    unplaced: list[Name] = Field([], max_length=MAX_UNPLACED, description="Things that are left on the floor.")
+    zones: dict[Name, Area] = Field({}, max_length=MAX_OBJECTS, description="Named areas to put things on.")
+    start: list[Words] = Field([], max_length=MAX_OBJECTS, description="How joints start, as in `open microwave_1`.")
+    goal: Steps = Field([], description="The facts that must hold at the end, as in `on butter_1 plate_1`.")
+    orders: dict[Name, Steps] = Field(
+        {}, max_length=MAX_LISTED_ORDERS, description="Each order's name and its skills, as in `pick butter_1`."
+    )
+    instructions: dict[Name, Sentence] = Field({}, description="By order, the words for a whole-task policy.")
+    initial_states: SkipJsonSchema[str | None] = None  # the stock LIBERO task whose stored states episodes start from
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        choose("arena", self.arena, ARENAS)
-        for name in (*self.objects, *self.unplaced):
-            if not re.fullmatch(r"\w+_\d+", name):
-                raise InputError(f"{name!r} needs an instance number, as in '{name}_1'.")
-            choose("kind of object", category_of(name), CATEGORIES)
-        parts = make_layout(self.objects, ()).parts
-        for name in (*self.unplaced, *self.zones):
-            if name in parts or name.endswith("_start"):
-                raise InputError(f"The name {name!r} is taken. Choose another.")
+        self._check_names()
         self._check_unplaced()
-        for name, start in self.objects.items():
-            self._check_start(name, start)
-        for text in self.start:
-            predicate, *names = text.split() or [""]
-            kind = _JOINT_KINDS[choose("starting state", predicate, _JOINT_KINDS)]
-            choose(f"thing to start {predicate}", " ".join(names), kind.subjects(self.layout), parts)
+        for index, text in enumerate(self.start):
+            with at("start", index):
+                predicate, *names = text.split() or [""]
+                kind = _JOINT_KINDS[choose("starting state", predicate, _JOINT_KINDS)]
+                choose(f"thing to start {predicate}", " ".join(names), kind.subjects(self.layout), self.layout.parts)
+        for name, start in self.objects.items():  # after `start`, which this relies on
+            with at("objects", name):
+                self._check_start(name, start)
         for name in self.instructions:
-            choose("order", name, self.orders)
-        for name in RESERVED_ORDERS:
-            if name in self.orders:
+            with at("instructions", name):
+                choose("order", name, self.orders)
+        for name in filter(self.orders.__contains__, RESERVED_ORDERS):
+            with at("orders", name):
                 raise InputError(f"An order cannot be called {name!r}, which --orders uses. Rename it.")
         return self
+
+    def _check_names(self) -> None:
+        things = [*self.objects, *self.unplaced]
+        places: list[Place] = [("objects", name) for name in self.objects]
+        places += [("unplaced", index) for index in range(len(self.unplaced))]
+        for name, place in zip(things, places, strict=True):
+            with at(*place):
+                if not re.fullmatch(r"\w+_\d+", name):
+                    raise InputError(f"{name!r} needs an instance number, as in '{name}_1'.")
+                choose("kind of object", category_of(name), CATEGORIES)
+                if things.count(name) > 1:
+                    raise InputError(f"The name {name!r} is taken. Choose another.")
+        taken = {*make_layout(self.objects, ()).parts, *self.unplaced}
+        for name in self.zones:
+            if name in taken or name.endswith("_start"):
+                raise marked(InputError(f"The name {name!r} is taken. Choose another."), "zones", name)
 
     def _check_start(self, name: str, start: Start) -> None:
         layout = self.layout
@@ -125,9 +154,11 @@ class Task(Strict):
         steps = [step for order in self.orders.values() for step in order]
         supports = [start.on or start.inside or "" for start in self.objects.values()]
         words = " ".join([*self.start, *self.goal, *steps, *supports]).split()
-        for name in self.unplaced:
+        for index, name in enumerate(self.unplaced):
             if any(f"{word}_".startswith(f"{name}_") for word in words):
-                raise InputError(f"{name!r} is used, but has no starting place. Give it one.")
+                raise marked(
+                    InputError(f"{name!r} is used, but has no starting place. Give it one."), "unplaced", index
+                )
 
     @cached_property
     def layout(self) -> Layout:
@@ -141,8 +172,8 @@ class Task(Strict):
     @cached_property
     def start_facts(self) -> list[Fact]:
         """What holds at the start, but for which objects are on the table."""
-        stacked = [("on", name, at.on) for name, at in self.objects.items() if at.on]
-        inside = [("in", name, at.inside) for name, at in self.objects.items() if at.inside]
+        stacked = [("on", name, start.on) for name, start in self.objects.items() if start.on]
+        inside = [("in", name, start.inside) for name, start in self.objects.items() if start.inside]
         return [*stacked, *inside, *(tuple(text.split()) for text in self.start)]
 
     @property

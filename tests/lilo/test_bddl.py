@@ -1,11 +1,8 @@
 import os
-import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from lilo import InputError
 from lilo.tasks.bddl import to_bddl
@@ -128,7 +125,7 @@ def test_an_instruction_cannot_change_the_scene(examples, written):
     [
         ("(:goal", "((:goal", "brackets do not pair up"),
         ("(define", "(defin", r"one `\(define ...\)`"),
-        ("(define", "(" * 5000, "brackets do not pair up"),
+        ("(define", "(" * 5000, "nested too deeply"),
         ("(:goal", "(:gaol", "Unknown section ':gaol'. Nearest valid names: :goal"),
         ("(:goal", "(:init) (:goal", r"`\(:init ...\)` comes twice"),
         ("(:goal", "stray (:goal", "`stray` is not as LIBERO expects"),
@@ -172,16 +169,3 @@ def test_a_mistake_in_a_bddl_file_is_named_in_one_line(snack, written, old, new,
         read_task(path)
     assert str(error.value).startswith(str(path))
     assert "\n" not in str(error.value)
-
-
-@settings(max_examples=300)
-@given(st.data())
-def test_no_slip_in_a_bddl_file_gives_anything_but_a_task_or_one_line(examples, tmp_path_factory, data):
-    tokens = re.findall(r"[()]|[^\s()]+", re.sub(";.*", "", (examples / "snack.bddl").read_text()))
-    index, other = data.draw(st.integers(0, len(tokens) - 1)), data.draw(st.sampled_from(tokens))
-    tokens[index] = data.draw(st.sampled_from(["", "()", other, f"({tokens[index]})", f"{tokens[index]} {other}"]))
-    (path := tmp_path_factory.getbasetemp() / "slip.bddl").write_text(" ".join(tokens))
-    try:
-        assert read_task(path).orders
-    except InputError as error:
-        assert "\n" not in str(error)

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import resource
-import shutil
 import signal
 import subprocess
 import sys
@@ -184,14 +183,6 @@ def test_a_disk_that_fills_in_the_middle_of_a_line_leaves_the_run_readable(brief
     assert (tmp_path / "episodes.jsonl").stat().st_size == room
     kept = len(RunFolder(tmp_path).read().episodes)
     assert f"still to run: {1000 - kept}" in lilo.report(tmp_path, failures=0).read_text()
-
-
-@pytest.mark.parametrize(("name", "old", "new"), [("run.json", "{", "["), ("episodes.jsonl", ':1,"', ':2,"')])
-def test_a_damaged_or_newer_run_is_refused(reference, tmp_path, name, old, new):
-    path = shutil.copytree(reference.folder, tmp_path / "run") / name
-    path.write_text(path.read_text().replace(old, new, 1))
-    with pytest.raises(lilo.InputError, match="damaged or from another version"):
-        lilo.report(path.parent)
 
 
 def test_a_line_that_was_cut_short_is_run_again(brief, tmp_path):

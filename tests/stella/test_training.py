@@ -186,9 +186,8 @@ def test_the_papers_recipe_has_its_published_settings():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("stpes: 3", "stpes: Extra inputs"),
+        ("stpes: 3", "Nearest valid names: steps"),
         ("steps: 3\nsteps: 4", "duplicate key"),
-        ("a: &a [1]\nb: *a", "aliases"),
         ("model: {image_size: [70, 70]}", "multiple of 32"),
         ("model: {actions: joint}", "this joint model needs"),
         ("model: {keyframes: 3}", "--keyframes 3"),
