@@ -24,7 +24,8 @@ def annotate(
     limit: Annotated[int | None, Option(min=1, help="Stop after this many takes.")] = None,
 ) -> None:
     from stella.annotation import grow_pool
-    from stella.chat import EndpointChat, LocalChat
+    from stella.chat import EndpointChat
+    from stella.local_chat import LocalChat
     from stella.segments import by_events
     from stella.sources import read_recordings
     from stella.vlm_segments import VlmSegmenter

@@ -18,7 +18,7 @@ from orchestrator.state import InvalidPlan
 from orchestrator.symbolic import check
 from skills.builtin import make_skill
 from skills.kinds import Skill
-from stella import chat
+from stella import chat, local_chat
 
 MAX_ANSWERS = 3
 
@@ -116,7 +116,7 @@ def _load_named(name: str, model: str | None, api_key: str | None, timeout: floa
     if name == "local":
         if not model:
             raise InputError("--planner local needs --model, a hub name or a folder.")
-        return ChatPlanner(chat.LocalChat(model))
+        return ChatPlanner(local_chat.LocalChat(model))
     if name == "endpoint" or name.startswith(("http://", "https://")):
         if urlsplit(name).query or "@" in urlsplit(name).netloc:
             raise InputError("Give the planner's base URL without a login or a query, and its key in OPENAI_API_KEY.")

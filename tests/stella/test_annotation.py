@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from safetensors.numpy import save_file
 
 from stella.annotation import annotate, grow_pool
-from stella.chat import EndpointChat, LocalChat
+from stella.chat import EndpointChat
 from stella.demonstration import Lesson
 from stella.errors import StellaError
 from stella.lessons import read_lessons, shards_in, write_lessons
+from stella.local_chat import LocalChat
 from stella.pictures import projection
 from stella.pool import Pool
 from stella.segments import agreement, by_events

@@ -5,7 +5,8 @@ import traceback
 import numpy as np
 import pytest
 
-from stella.chat import ChatError, EndpointChat, LocalChat, picture
+from stella.chat import ChatError, EndpointChat, picture
+from stella.local_chat import LocalChat
 
 KEY = "sk-not-a-real-key"
 QUESTION = [{"role": "user", "content": "What colour is grass?"}]
