@@ -25,7 +25,7 @@ class HarnessServer(PredictModelServer):
             raise StellaError(
                 "vla-eval's LIBERO benchmarks send no joint angles. Serve this model with openpi's protocol."
             )
-        super().__init__(chunk_size=stella.config.chunk, max_batch_size=max_batch)
+        super().__init__(chunk_size=stella.config.chunk, max_batch_size=max_batch, max_wait_time=0)
         self._stella, self._interpreter = stella, Interpreter(stella.config, pool)
         warm_up(stella, pool)
 

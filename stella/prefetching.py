@@ -13,7 +13,8 @@ from torch.utils.data import DataLoader
 
 from stella.errors import StellaError
 
-Job, Made = TypeVar("Job"), TypeVar("Made")
+Job = TypeVar("Job")
+Made = TypeVar("Made")
 
 
 def prefetched(make: Callable[[Job], Made], jobs: Sequence[Job], workers: int) -> Generator[Made, None, None]:

@@ -19,9 +19,11 @@ _LAYERS, _HEADS, _MAX_TOKENS, _BATCH = 6, 12, 512, 64
 
 def embed(sentences: Sequence[str]) -> np.ndarray:
     """(n, 384) unit vectors: the mean of each sentence's token states."""
-    bert, by_length, means = _bert(), defaultdict(list), {}
+    bert, by_length = _bert(), defaultdict(list)
     for sentence in sentences:
-        by_length[len(ids := bert.tokenizer.encode(sentence).ids)].append((sentence, ids))
+        ids = bert.tokenizer.encode(sentence).ids
+        by_length[len(ids)].append((sentence, ids))
+    means: dict[str, np.ndarray] = {}
     for alike in by_length.values():  # so that none needs padding
         for first in range(0, len(alike), _BATCH):
             texts, tokens = zip(*alike[first : first + _BATCH], strict=True)
