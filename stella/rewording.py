@@ -9,6 +9,7 @@ import numpy as np
 from stella.similarity import embed
 
 MIN_SIMILARITY = 0.85  # its calibration is in docs/demonstrations.md
+_MOST_REPLACED = 2  # words. Or a long, strange instruction would have the whole pool embedded
 _FILLER = "a an the s it them and please to of at in into inside on onto up down put place set move pick"
 _TELLING = "left right front back behind middle top bottom under open close off black white red green blue yellow"
 _IGNORED, _WORD = frozenset(_FILLER.split()), re.compile(r"\w+")
@@ -36,10 +37,11 @@ class Rewordings:
         """Embeddings hardly tell left from right, or one can from another. So words that differ must be new to us."""
         words = _words(instruction)
         familiar = words & self._vocabulary
+        most = min(len(words), len(familiar) + _MOST_REPLACED)
         return [
             known
             for known, its_words in self._known.items()
-            if familiar <= its_words and len(its_words) <= len(words) and not _swaps_roles(instruction, known)
+            if familiar <= its_words and len(its_words) <= most and not _swaps_roles(instruction, known)
         ]
 
 

@@ -61,6 +61,8 @@ def test_only_instructions_that_the_words_allow_are_embedded(lessons, monkeypatc
     assert pool.retrieve("put the block on shelf 3") == embedded == []
     assert pool.retrieve("lay the block on the plate") == pool.exact(BLOCK)
     assert embedded == ["lay the block on the plate", BLOCK]
+    assert not pool.retrieve("juggle several flaming torches")
+    assert not any("shelf" in each for each in embedded)
 
 
 def test_a_pool_answers_without_heavy_imports(pool_folder):
