@@ -33,7 +33,9 @@ def _lilo(
 def _run(arguments: list[str]) -> int | None:
     if arguments == ["tasks"]:  # nothing to parse, and Typer's parsing would take longer than the command
         return function_of("tasks")()
-    return app(arguments or ["--help"], prog_name="lilo", standalone_mode=False)
+    if arguments[:1] in ([], ["help"]):
+        arguments = [*arguments[1:], "--help"]
+    return app(arguments, prog_name="lilo", standalone_mode=False)
 
 
 def main() -> None:

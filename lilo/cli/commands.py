@@ -23,7 +23,7 @@ SECTIONS = {
         "bench": ("bench:bench", "Time lilo, side by side with what it replaces."),
     },
     "Demonstrations": {
-        "teach": ("teaching:teach", "Add a demonstration of each new step, with no training."),
+        "teach": ("teaching:teach", "Add a demonstration of each new step to ./lilo-pool, for runs here."),
         "collect": ("teaching:collect", "Record the teacher doing atomic skills in random layouts."),
         "annotate": ("pools:annotate", "Turn raw recordings into a pool of structured demonstrations."),
         "pool": ("pools:inspect_pool", "List, draw or export a pool."),

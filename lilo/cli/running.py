@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from lilo.cli.shared import SKILL_HELP, PolicyOption, RayOption, SeedOption, WorkersOption
+from lilo.cli.shared import SKILL_HELP, PolicyOption, RayOption, SeedOption, TaskArgument, WorkersOption
 from lilo.display import console, progress_bar, say, table
 from lilo.errors import InputError
 from lilo.options import ABLATIONS, DISTURBANCES, TIMEOUT, Options
@@ -20,10 +20,10 @@ from lilo.options import ABLATIONS, DISTURBANCES, TIMEOUT, Options
 if TYPE_CHECKING:
     from lilo.records import Trial
 
-TasksArgument = Annotated[list[str], Argument(help="Built-in tasks, suites, YAML task files or .bddl files.")]
+TasksArgument = Annotated[list[str], Argument(help="Tasks or suites that `lilo tasks` lists, or YAML or .bddl files.")]
 OrderOption = Annotated[str | None, Option(help="One of the task's orders, or random.", show_default="its first")]
 InstructionOption = Annotated[str | None, Option(help="What to do in the task's scene. It needs a --planner.")]
-RunOption = Annotated[Path | None, Option(help="The folder to save to or resume.", show_default="a new one in runs/")]
+_NEW_FOLDER: dict[str, Any] = {"file_okay": False, "show_default": "a new one in runs/"}
 _ABLATIONS = " ".join(f"{name}: {meaning}." for name, meaning in ABLATIONS.items())
 _PLANNING = {
     "planner": Annotated[str, Option(help="symbolic, local, endpoint, an endpoint's base URL, or module:object.")],
@@ -85,10 +85,10 @@ def plan(
 
 @_taking(_ACTING | _PLANNING)
 def run(
-    task: Annotated[str, Argument(help="A built-in task, a YAML task file or a .bddl file.")],
+    task: TaskArgument,
     order: OrderOption = None,
     instruction: InstructionOption = None,
-    out: RunOption = None,
+    out: Annotated[Path | None, Option(help="The folder to save to.", **_NEW_FOLDER)] = None,
     video: Annotated[bool, Option(help="Save a video of the episode.")] = True,
     **options: Any,
 ) -> None:
@@ -121,7 +121,7 @@ def evaluate(
     workers: WorkersOption = None,
     ray: RayOption = None,
     timeout: Annotated[float, Option(help="The seconds that an episode may take.")] = TIMEOUT,
-    out: RunOption = None,
+    out: Annotated[Path | None, Option(help="The folder to save to. The same command resumes.", **_NEW_FOLDER)] = None,
     **options: Any,
 ) -> None:
     from lilo.reports.tables import print_summary

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
-from lilo.cli.shared import SeedOption
+from lilo.cli.shared import SeedOption, TaskArgument
 from lilo.display import console, say, table
 from lilo.errors import InputError
 from lilo.options import LIBERO, RGBD, Options
@@ -21,7 +21,7 @@ _FORMATS = (".png", ".jpg", ".jpeg")
 
 
 def see(
-    task: Annotated[str, Argument(help="A built-in task, a YAML task file or a .bddl file.")],
+    task: TaskArgument,
     perception: Annotated[str, Option(help="rgbd, or a perception file.")] = RGBD,
     robot: Annotated[str, Option(help="libero, or a robot file. The arm does not move.")] = LIBERO,
     seed: SeedOption = 0,

@@ -25,9 +25,9 @@ def teach(
         tuple[float, float, float, float], Option(help="X Y Z YAW of the step's frame in that take, in SI units.")
     ] = (0, 0, 0, 0),
 ) -> None:
+    options = Options(policy=policy, skills=skills or (), seed=seed)
     from lilo.learning import teaching
 
-    options = Options(policy=policy, skills=skills or (), seed=seed)
     if recording:
         taught = [teaching.teach_recorded(task, steps or [], recording, reference, options)]
     elif any(reference):
@@ -41,7 +41,7 @@ def teach(
 
 
 def collect(
-    out: Annotated[Path, Option(help="The folder to record to. The same command resumes.")] = Path("data"),
+    out: Annotated[Path, Option(file_okay=False, help="The folder to record to or resume.")] = Path("data"),
     shards: Annotated[int, Option(min=1, max=10_000, help="Scenes to build; 33 go once over the drills.")] = 33,
     rounds: Annotated[int, Option(min=1, max=1000, help="Random layouts for each skill in a scene.")] = 12,
     seed: SeedOption = 0,

@@ -1,6 +1,7 @@
 """What the package and the command import before they are asked to do anything."""
 
 import ast
+import errno
 import inspect
 import re
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 
 import lilo
 from lilo.cli.commands import COMMANDS
+from lilo.cli.messages import explain
 from lilo.tasks.library import find_tasks
 from lilo.tasks.names import BUILT_IN
 
@@ -57,6 +59,16 @@ def test_each_command_is_listed_and_has_help(name, in_process):
     status, printed = in_process(f"{name} --help")
     assert (status, printed.out.split()[:3]) == (0, ["Usage:", "lilo", name])
     assert re.search(rf"^  {name}  ", in_process("")[1].out, re.MULTILINE)
+
+
+def test_help_is_a_command_too(in_process):
+    assert in_process("help run") == in_process("run --help")
+
+
+def test_a_full_disk_is_explained_and_a_bug_is_not():
+    assert re.search(r"\(No space left\).*free space", explain(OSError(errno.ENOSPC, "No space left")))
+    assert explain(KeyError("bug")) is None
+    assert explain(ModuleNotFoundError("a user's own", name="theirs")) is None
 
 
 def test_the_version_is_printed(in_process):
