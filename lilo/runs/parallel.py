@@ -6,17 +6,15 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, TypeVar
 from unittest.mock import patch
 
 from pebble import ProcessExpired, ProcessPool
-from pebble.pool.process import WORKERS_NAME
 
 from lilo.errors import InputError
 from lilo.runs import cluster
@@ -76,25 +74,15 @@ def open_workers(
         yield Workers(_here, 1)
     else:
         with patch.dict(os.environ, _ONE_THREAD | dict(os.environ)):
-            others = multiprocessing.active_children()
             # An OpenGL context does not survive a fork.
             pool = ProcessPool(count, initializer=_start_worker, context=multiprocessing.get_context("spawn"))
             try:
                 yield Workers(lambda work, *arguments: pool.schedule(work, arguments), 2 * count, (ProcessExpired,))
             finally:
-                _close(pool, others)
-
-
-def _close(pool: ProcessPool, others: Collection[BaseProcess]) -> None:
-    """Ctrl-C can leave the pool's threads stuck, or cut this short. Python would then wait for the workers for ever."""
-    try:
-        pool.stop()
-        (closing := threading.Thread(target=pool.join, daemon=True)).start()
-        closing.join(_CLOSING_SECONDS)
-    finally:
-        for child in multiprocessing.active_children():
-            if child.name == WORKERS_NAME and child not in others:
-                child.kill()
+                pool.stop()
+                # Joining ends the workers, then waits for the pool's threads, which Ctrl-C can leave stuck.
+                (closing := threading.Thread(target=pool.join, daemon=True)).start()
+                closing.join(_CLOSING_SECONDS)
 
 
 def _one_per_core() -> int:
