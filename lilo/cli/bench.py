@@ -1,68 +1,82 @@
 """`lilo bench`: how fast each part is, against what it replaces."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated
 
-import numpy as np
 from typer import Argument, Option
 
 from lilo.cli.shared import PolicyOption, SeedOption
-from lilo.display import console, progress_bar, table
+from lilo.display import console, say, table
 from lilo.errors import InputError, choose
-from lilo.options import Options
-from lilo.records import Trial
-from lilo.runs import jobs
-from lilo.tasks.library import find_tasks
-from lilo.tasks.orders import many_orders, one_order
+
+if TYPE_CHECKING:
+    from lilo.bench.rows import Row
+    from lilo.options import Options
+
+# Each part's function, within `lilo.bench`. The first take tasks, and the others make their own inputs.
+_OF_TASKS = {"episodes": "episodes:rows", "perception": "episodes:perception_rows", "start": "start:rows"}
+_OTHERS = {name: f"{name}:rows" for name in ("tasks", "runs", "pool", "training", "serving")}
+PARTS = _OF_TASKS | _OTHERS
 
 
 def bench(
     tasks: Annotated[list[str] | None, Argument(help="Tasks or suites.", show_default="benchmark")] = None,
+    part: Annotated[
+        list[str] | None, Option(help=f"{', '.join(PARTS)}.", show_default="episodes if tasks are named, or else all")
+    ] = None,
     policy: PolicyOption = "stella",
     seed: SeedOption = 0,
     model: Annotated[str | None, Option(help="Time only the policy, at this size: small or 4b.")] = None,
     robot: Annotated[str | None, Option(help="Time this robot file's 30 Hz loop instead.")] = None,
     perception: Annotated[str, Option(help="For --robot.")] = "rgbd",
 ) -> None:
+    from lilo.options import Options
+
     if model:
-        bench_model(model)
-        return
-    if robot:
-        bench_loop(tasks, Options(policy=policy, robot=robot, perception=perception, seed=seed))
-        return
-    from lilo.policies.loading import check_policy
-
-    found = find_tasks(tasks or ["benchmark"])
-    check_policy(policy, [skill for name, task in found.items() for skill in one_order(name, task, None, seed)[1]])
-    from lilo.bench import simulation as bench
-
-    timings = list(progress_bar(bench.bench(found, policy, seed), len(found), "tasks"))
-    for title, unit, scale, pairs in (
-        ("A control step, no cameras", "ms", 1e3, [timing.step for timing in timings]),
-        ("A reset", "ms", 1e3, [timing.reset for timing in timings]),
-        (f"An episode ({policy}), against as many stock steps with cameras", "s", 1, [t.episode for t in timings]),
-    ):
-        report = table("task", f"lilo, {unit}", f"stock, {unit}", "times faster")
-        for timing, (ours, theirs) in zip(timings, pairs, strict=True):
-            report.add_row(timing.task, f"{scale * ours:.2f}", f"{scale * theirs:.2f}", f"{theirs / ours:.1f}")
-        console.print(title, report)
-    console.print(f"A worker's peak memory: {timings[-1].worker_bytes / 1e9:.2f} GB")
+        choose("model size", model, ["small", "4b"])
+        _show(f"The {model} model", resolve_name("lilo.bench.serving:step_rows")(model))
+    elif robot:
+        _bench_loop(tasks, Options(policy=policy, robot=robot, perception=perception, seed=seed))
+    else:
+        parts = [choose("part", each, PARTS) for each in part or (["episodes"] if tasks else PARTS)]
+        _bench_parts(parts, tasks or ["benchmark"], Options(policy=policy, seed=seed))
 
 
-def bench_model(shape: str) -> None:
-    choose("model size", shape, ["small", "4b"])
-    from stella import bench
+def _bench_parts(parts: list[str], tasks: list[str], options: "Options") -> None:
+    from lilo.runs import jobs
+    from lilo.tasks.library import find_tasks
+    from lilo.tasks.orders import one_order
 
-    cached, bare, plain = bench.time_steps(shape)
-    report = table("a step", "ms", "against cached", title=f"The {shape} policy, 10 keyframes")
-    report.add_row("cached demonstration", f"{1e3 * cached:.2f}", "")
-    report.add_row("no demonstration", f"{1e3 * bare:.2f}", f"cached costs {cached / bare:.2f}x")
-    report.add_row("plain transformers, cached", f"{1e3 * plain:.2f}", f"cached is {plain / cached:.2f}x faster")
+    found = find_tasks(tasks)
+    jobs.check(options, [each for name, task in found.items() for each in one_order(name, task, None, options.seed)[1]])
+    for part in parts:
+        rows = resolve_name(f"lilo.bench.{PARTS[part]}")
+        _show(part, rows(found, options) if part in _OF_TASKS else rows(options.seed))
+
+
+def _show(title: str, rows: "Iterable[Row | str]") -> None:
+    """A row that is text is a note."""
+    report, notes = table(title, "ms", "against", "its ms", "ratio"), []
+    with console.status(f"Timing: {title}"):
+        for row in rows:
+            if isinstance(row, str):
+                notes.append(row)
+            else:
+                ratio = f"{row.ours / row.other:.2f}" if row.ours > row.other else f"1/{row.other / row.ours:.2f}"
+                report.add_row(row.what, f"{1e3 * row.ours:.2f}", row.against, f"{1e3 * row.other:.2f}", ratio)
     console.print(report)
-    if shape == "small":
-        console.print(f"The server adds {1e3 * bench.time_server():.2f} ms a request on loopback.")
+    say("\n".join([*notes, ""]))
 
 
-def bench_loop(tasks: list[str] | None, options: Options) -> None:
+def _bench_loop(tasks: list[str] | None, options: "Options") -> None:
+    import numpy as np
+
+    from lilo.records import Trial
+    from lilo.runs import jobs
+    from lilo.tasks.library import find_tasks
+    from lilo.tasks.orders import many_orders
+
     if not (tasks and options.setup):
         raise InputError("Name a task for the robot to do, and a robot file.")
     trials = [

@@ -125,12 +125,14 @@ def test_a_failed_task_gives_status_1(short_task, in_process):
     assert not re.search(r"^ +(Reaches|Strict)", printed.out, re.MULTILINE)
 
 
-def test_bench_compares_a_step_a_reset_and_an_episode(short_task, command):
-    result = command("bench", short_task, "--policy", "teacher")
+@pytest.mark.parametrize(("part", "count"), [("episodes", 5), ("start", 4), ("tasks", 4)])
+def test_bench_gives_each_figure_as_a_ratio(short_task, command, part, count):
+    result = command("bench", short_task, "--part", part, "--policy", "teacher")
     assert (result.returncode, result.stderr) == (0, "")
-    rows = re.findall(r"short\s+([\d.]+)\s+([\d.]+)\s+([\d.]+)", result.stdout)
-    assert len(rows) == 3
-    assert all(float(stock) / float(ours) == pytest.approx(float(ratio), rel=0.05) for ours, stock, ratio in rows)
+    rows = re.findall(r"(\d+\.\d\d) .* (\d+\.\d\d) +(1/)?(\d+\.\d\d)", result.stdout)
+    assert len(rows) == count
+    for ours, other, inverse, ratio in rows:
+        assert (float(ours) / float(other)) ** (-1 if inverse else 1) == pytest.approx(float(ratio), rel=0.05)
 
 
 def test_the_example_policy_runs(examples):

@@ -15,7 +15,7 @@ from lilo.tasks.library import find_tasks
 from lilo.tasks.names import BUILT_IN
 
 HEAVY = {"mplib", "mujoco", "numba", "numpy", "open3d", "scipy", "torch"}
-QUICK = sorted(COMMANDS.keys() - {"annotate", "pool", "bench"})  # the pools' module needs one of stella's limits
+QUICK = sorted(COMMANDS.keys() - {"annotate", "pool"})  # the pools' module needs one of stella's limits
 HELPS = "; ".join(f"app(['{name}', '-h'], standalone_mode=False)" for name in QUICK)
 
 
