@@ -22,19 +22,20 @@ class DepthView:
     world_from_camera: Pose
 
     def points(self) -> Array:
-        """In the world."""
-        rows, columns = np.nonzero(self.depth)
-        (height, width), focal, pose = self.depth.shape, self.focal_length, self.world_from_camera
-        rays = np.column_stack([columns - (width - 1) / 2, rows - (height - 1) / 2, np.full(len(rows), focal)]) / focal
-        return rays * self.depth[rows, columns, None] @ pose[:3, :3].T + pose[:3, 3]
+        """(3, n), in the world."""
+        (height, width), pose, seen = self.depth.shape, self.world_from_camera, self.depth > 0
+        rows, columns = np.nonzero(seen)
+        rays = np.array([columns - (width - 1) / 2, rows - (height - 1) / 2, np.full(len(rows), self.focal_length)])
+        return pose[:3, :3] @ (rays * (self.depth[seen] / self.focal_length)) + pose[:3, 3:]
 
 
 def fuse(views: Iterable[DepthView], low: Array, high: Array) -> Array:
     """One point per occupied voxel between the world corners `low` and `high`, in a repeatable order."""
-    points = np.vstack([view.points() for view in views])
-    points = points[((low < points) & (points < high)).all(axis=1)]
-    voxels = np.ravel_multi_index(((points - low) / VOXEL).astype(int).T, ((high - low) / VOXEL).astype(int) + 1)
-    return points[np.unique(voxels, return_index=True)[1]]
+    points, counts = np.hstack([view.points() for view in views]), ((high - low) / VOXEL).astype(int)
+    cells = np.floor((points - low[:, None]) / VOXEL).astype(int)
+    inside = ((cells >= 0) & (cells < counts[:, None])).all(axis=0)
+    _, first = np.unique(np.ravel_multi_index(cells[:, inside], counts), return_index=True)
+    return points.T[inside][first]
 
 
 def thinned(points: Array, voxel: float = VOXEL) -> Array:

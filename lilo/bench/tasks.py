@@ -19,7 +19,10 @@ def rows(seed: int) -> Iterator[Row]:
             YAML().dump(_task(skills // 2, Random(seed)), file := Path(folder) / f"task-{skills}.yaml")
             calls = partial(lilo.plan, file, order="random", seed=seed), partial(YAML().load, file)
             yield Row(f"lilo.plan, a random order of {skills} skills", *in_turns(*calls, rounds=7), "parsing its YAML")
-            commands = python("-m", "lilo", "plan", file, "--order", "random"), python("-c", "import numba, scipy.spatial")
+            commands = (
+                python("-m", "lilo", "plan", file, "--order", "random"),
+                python("-c", "import numba, scipy.spatial"),
+            )
             yield Row(f"lilo plan, the same {skills}", *in_turns(*commands, rounds=3), "import numba, scipy.spatial")
 
 

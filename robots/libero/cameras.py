@@ -61,9 +61,11 @@ class Cameras:
     """Draws a simulator's current state. It has its own light looks, or else those of `twin`."""
 
     def __init__(self, simulator: Simulator, twin: Twin | None = None) -> None:
-        self._simulator, self._twin, self._solid = simulator, twin, simulator.solid
+        self._simulator, self._twin = simulator, twin
         model = self._model = (twin or simulator).model
         self._data = (twin or simulator).data
+        # The Panda's shoulder hides nothing, and has most of the triangles of all the collision shapes.
+        self._solid = simulator.solid & (model.geom_bodyid != model.jnt_bodyid[0])
         self.visual = (model.geom_group == 1) & (model.geom_rgba[:, 3] > 0)
         self.wrist = mujoco.MjvCamera()
         self.wrist.type, self.wrist.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, model.camera(WRIST).id
