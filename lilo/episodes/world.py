@@ -25,10 +25,12 @@ _worlds: dict[str, tuple[Simulator, Oracle]] = {}
 def world_for(task: Task) -> tuple[Simulator, Oracle]:
     """Tasks that differ only in their goal share a scene. Only the latest is kept."""
     if (bddl := _scene(task)) not in _worlds:
+        replacing = bool(_worlds)
         _worlds.clear()
         for cache in (fine_cameras, stock_cameras, rig, knowledge):
             cache.cache_clear()
-        gc.collect()
+        if replacing:
+            gc.collect()  # frees the last scene's OpenGL contexts
         _worlds[bddl] = build(task)
     _set_goal(_worlds[bddl][0], task)
     return _worlds[bddl]
