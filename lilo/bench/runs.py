@@ -31,9 +31,7 @@ def rows(seed: int) -> Iterator[Row]:
             yield Row(f"lilo.evaluate, {count} episodes", taken, playing, "the episodes alone")
             command = "eval", _TASK, "--orders", "original", "--trials", count, "--seed", seed, "--out", there
             (taken,) = in_turns(python("-m", "lilo", *command), rounds=1, clock=time.perf_counter)
-            yield Row(
-                f"lilo eval, {count} episodes, a worker a core", taken, playing, "the episodes alone, on one core"
-            )
+            yield Row(f"lilo eval, {count} episodes, all cores", taken, playing, "the episodes alone, on one core")
             exporting = partial(export_hdf5, here, here / "all.hdf5"), partial(_read_trajectories, here)
             yield Row(f"An export of {count} episodes", *in_turns(*exporting, rounds=1), "reading their trajectories")
         for count in (_BENCHMARK, 10 * _BENCHMARK):

@@ -12,6 +12,8 @@ import lilo
 from lilo.bench.rows import Row
 from lilo.bench.turns import in_turns, python
 
+_IMPORTS = "import numba, scipy.spatial"
+
 
 def rows(seed: int) -> Iterator[Row]:
     with TemporaryDirectory() as folder:
@@ -19,11 +21,8 @@ def rows(seed: int) -> Iterator[Row]:
             YAML().dump(_task(skills // 2, Random(seed)), file := Path(folder) / f"task-{skills}.yaml")
             calls = partial(lilo.plan, file, order="random", seed=seed), partial(YAML().load, file)
             yield Row(f"lilo.plan, a random order of {skills} skills", *in_turns(*calls, rounds=7), "parsing its YAML")
-            commands = (
-                python("-m", "lilo", "plan", file, "--order", "random"),
-                python("-c", "import numba, scipy.spatial"),
-            )
-            yield Row(f"lilo plan, the same {skills}", *in_turns(*commands, rounds=3), "import numba, scipy.spatial")
+            commands = python("-m", "lilo", "plan", file, "--order", "random"), python("-c", _IMPORTS)
+            yield Row(f"lilo plan, the same {skills}", *in_turns(*commands, rounds=3), _IMPORTS)
 
 
 def _task(count: int, rng: Random) -> dict[str, object]:
