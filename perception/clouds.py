@@ -34,7 +34,7 @@ def fuse(views: Iterable[DepthView], low: Array, high: Array) -> Array:
     points, counts = np.hstack([view.points() for view in views]), ((high - low) / VOXEL).astype(int)
     cells = np.floor((points - low[:, None]) / VOXEL).astype(int)
     inside = ((cells >= 0) & (cells < counts[:, None])).all(axis=0)
-    _, first = np.unique(np.ravel_multi_index(cells[:, inside], counts), return_index=True)
+    _, first = np.unique(np.ravel_multi_index(tuple(cells[:, inside]), tuple(counts)), return_index=True)
     return points.T[inside][first]
 
 

@@ -119,7 +119,7 @@ class MotionPlanner:
         shorter = [route[0]]
         for corner, after in pairwise(route[1:]):
             chords = ([corner + back * (shorter[-1] - corner), corner + on * (after - corner)] for back, on in _CHORDS)
-            shorter += next(filter(self._is_free, chords), [corner])
+            shorter += next((chord for chord in chords if self._is_free(chord)), [corner])
         return [*shorter, route[-1]]
 
     def _chain(self, poses: Pose, joints: Array) -> list[Array] | None:

@@ -14,9 +14,11 @@ from torch import Tensor
 
 from stella.actions import to_actions
 from stella.aligner import ALIGNER_FILE, Aligner, can_align
+from stella.config import MODEL_FILE
 from stella.errors import StellaError
-from stella.model import MODEL_FILE, StellaVLA
+from stella.model import StellaVLA
 from stella.packing import Group, Memory, pack
+from stella.probe import check_probe
 from stella.prompt import Piece
 from stella.query import Query
 from stella.states import poses
@@ -66,7 +68,10 @@ class Stella:
         small = not (folder / MODEL_FILE).exists() or (folder / MODEL_FILE).stat().st_size < _SMALL_BYTES
         device, dtype = ("cpu", torch.float32) if small else best_device()
         aligner = Aligner.load(folder) if (folder / ALIGNER_FILE).exists() else None
-        return cls(StellaVLA.load(folder, dtype).to(device), aligner=aligner)
+        stella = cls(StellaVLA.load(folder, dtype).to(device), aligner=aligner)
+        with stella._running():
+            check_probe(stella.model, folder)
+        return stella
 
     def locate(self, query: Query) -> np.ndarray:
         """From near the approach pose: where the wrist view puts the demonstration's frame, in that of the state.

@@ -17,6 +17,7 @@ from stella.config import MODEL_FILE, ModelConfig
 from stella.encoding import OFFSET_FEATURES, STATE_FEATURES
 from stella.errors import StellaError, reading
 from stella.packing import Batch
+from stella.probe import write_probe
 from stella.prompt import Prompter
 
 
@@ -87,6 +88,7 @@ class StellaVLA(nn.Module):
         return outputs.unflatten(0, (-1, self.config.chunk)).float(), logits.float()
 
     def save(self, folder: Path) -> None:
+        write_probe(self, folder)
         weights = {name: tensor.detach().cpu().contiguous() for name, tensor in self.named_parameters()}
         facts = {"config": self.config.model_dump(), "tokenizer": self.prompter.tokenizer.to_str()}
         files.write(folder / MODEL_FILE, "model", weights, facts, save_file)

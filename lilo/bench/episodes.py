@@ -35,11 +35,11 @@ def rows(tasks: Mapping[str, Task], options: Options) -> Iterator[Row | str]:
             worker.call(_timed_episode, trial)  # this loads compiled code, as stock's first step does
             seconds, episode, trajectory = worker.call(_timed_episode, replace(trial, number=1))
             simulator, env, steps = Simulator(to_bddl(task)), stock.make_env(to_bddl(task)), episode.control_steps
-            resets = in_turns(partial(simulator.reset, episode.seed), env.reset, rounds=3)
+            reset, stock_reset = in_turns(partial(simulator.reset, episode.seed), env.reset, rounds=3)
             ours, bare, theirs = _replay(simulator, env, trajectory)
             env.close()
             drawing = steps * _stock_camera_step(task, simulator.xml(), trajectory)
-            yield Row(f"{name}: a reset", *resets, "stock LIBERO's")
+            yield Row(f"{name}: a reset", reset, stock_reset, "stock LIBERO's")
             yield Row(f"{name}: a step", ours / steps, theirs / steps, "stock LIBERO's")
             yield Row(f"{name}: an episode", seconds, bare, "mj_step alone")
             yield Row(f"{name}: an episode", seconds, theirs, "stock steps")

@@ -33,7 +33,8 @@ def rows(seed: int) -> Iterator[Row]:
             (taken,) = in_turns(python("-m", "lilo", *command), rounds=1, clock=time.perf_counter)
             yield Row(f"lilo eval, {count} episodes, all cores", taken, playing, "the episodes alone, on one core")
             exporting = partial(export_hdf5, here, here / "all.hdf5"), partial(_read_trajectories, here)
-            yield Row(f"An export of {count} episodes", *in_turns(*exporting, rounds=1), "reading their trajectories")
+            taken, reading = in_turns(*exporting, rounds=1)
+            yield Row(f"An export of {count} episodes", taken, reading, "reading their trajectories")
         for count in (_BENCHMARK, 10 * _BENCHMARK):
             many = _repeated(here, count)
             calls = partial(lilo.report, many, failures=0), python("-m", "lilo", "report", many, "--failures", 0)
@@ -42,7 +43,8 @@ def rows(seed: int) -> Iterator[Row]:
             yield Row(f"lilo report, {count} episodes", commanded, reading, "parsing their JSON")
     with served("openpi") as address:
         sides = partial(evaluate, trials=1, policy=address), partial(evaluate, trials=1)
-        yield Row("An episode through lilo serve", *in_turns(*sides, rounds=3, clock=time.perf_counter), "one without")
+        remote, local = in_turns(*sides, rounds=3, clock=time.perf_counter)
+        yield Row("An episode through lilo serve", remote, local, "one without")
 
 
 def _repeated(run: Path, count: int) -> Path:

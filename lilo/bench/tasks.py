@@ -20,9 +20,11 @@ def rows(seed: int) -> Iterator[Row]:
         for skills in (16, 160):
             YAML().dump(_task(skills // 2, Random(seed)), file := Path(folder) / f"task-{skills}.yaml")
             calls = partial(lilo.plan, file, order="random", seed=seed), partial(YAML().load, file)
-            yield Row(f"lilo.plan, a random order of {skills} skills", *in_turns(*calls, rounds=7), "parsing its YAML")
+            called, parsing = in_turns(*calls, rounds=7)
+            yield Row(f"lilo.plan, a random order of {skills} skills", called, parsing, "parsing its YAML")
             commands = python("-m", "lilo", "plan", file, "--order", "random"), python("-c", _IMPORTS)
-            yield Row(f"lilo plan, the same {skills}", *in_turns(*commands, rounds=3), _IMPORTS)
+            commanded, importing = in_turns(*commands, rounds=3)
+            yield Row(f"lilo plan, the same {skills}", commanded, importing, _IMPORTS)
 
 
 def _task(count: int, rng: Random) -> dict[str, object]:

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
+from torch.nn import functional
 
 import lilo
+from lilo.paths import SHIPPED
 from lilo.records import Attempt, Fault
 from lilo.runs.folder import RunFolder
 from stella.aligner import Aligner
@@ -196,3 +198,10 @@ def test_a_newer_part_of_a_checkpoint_is_refused(samples, tmp_path, name, load):
     save_file(load_file(stored), tmp_path / name, {"stella": json.dumps(header)})
     with pytest.raises(StellaError, match=f"{name}: {NEWER}"):
         load(tmp_path)
+
+
+def test_a_library_that_computes_something_else_is_caught_at_load(monkeypatch):
+    attend = functional.scaled_dot_product_attention
+    monkeypatch.setattr(functional, "scaled_dot_product_attention", lambda *given: attend(*given[:3]))  # with no mask
+    with pytest.raises(StellaError, match="off what it did when it was saved"):
+        Stella.load(SHIPPED)

@@ -1,5 +1,7 @@
 """The shipped policy with its pool, and what is taught to it or taken from it."""
 
+import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +11,8 @@ import lilo
 from lilo.episodes.world import world_for
 from lilo.learning.collection import Shard, record_shard
 from lilo.learning.drills import toppled
+from lilo.paths import SHIPPED
+from lilo.policies.beside import shipped_model_beside
 from lilo.policies.loading import check_policy, load_policy, state_row
 from lilo.runs.provenance import SHIPPED, policy_hash
 from lilo.tasks.library import BUILT_IN, find_task, find_tasks
@@ -18,12 +22,14 @@ from perception.poses import UP, invert, make_pose, turn
 from skills.executor import Executor
 from skills.situation import Situation
 from skills.teacher.expert import Teacher
-from stella.aligner import displacements
+from stella.aligner import can_align, displacements
 from stella.aligner_training import sightings_in, train_aligner
 from stella.annotation import annotate
 from stella.demonstration import Lesson, Take
 from stella.lessons import write_lessons
 from stella.pictures import film
+from stella.pool import Pool
+from stella.query import Query
 
 RESERVED = ("cookie", "popcorn", "macaroni", "ramekin")
 
@@ -194,3 +200,21 @@ def test_a_libero_task_with_no_demonstration_is_scored_as_a_failure():
     )
     assert (summary["episodes"], summary["errors"], summary["strict_success_rate"]) == (1, 0, 0)
     assert "no demonstration" in [failure["cause"] for failure in summary["failures"]]
+
+
+def test_the_aligner_is_for_taking_hold_and_not_for_a_drawer_that_may_be_anywhere():
+    usable = Counter(each.instruction.split()[0] for each in Pool.load(SHIPPED / "pool") if can_align(each))
+    assert usable["pick"] > 700 and usable["place"] == 0
+    drawers = [each for each in Pool.load(SHIPPED / "pool") if re.match("close .* drawer", each.instruction)]
+    assert sum(map(can_align, drawers)) < 0.05 * len(drawers)
+
+
+def test_the_model_beside_a_run_acts_as_it_does_in_this_process():
+    shown = Pool.load(SHIPPED / "pool").exact("pick butter")[0]
+    query = Query([shown.images[0]], shown.states[0], shown.instruction, shown)
+    with shipped_model_beside():
+        beside = load_policy("stella")[1].model
+        answers = beside.locate(query), beside.act(query)
+    here = load_policy("stella")[1].model
+    assert type(here) is not type(beside) and here.config == beside.config
+    assert all(map(np.array_equal, answers, (here.locate(query), here.act(query))))

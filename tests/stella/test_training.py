@@ -17,13 +17,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from stella.actions import targets
 from stella.building import starting_model
-from stella.config import RECIPES, shipped_template
+from stella.config import MODEL_FILE, RECIPES, shipped_template
 from stella.dataset import Dataset
 from stella.demonstration import Lesson
 from stella.errors import StellaError
 from stella.inference import Stella
 from stella.lessons import write_lessons
-from stella.model import MODEL_FILE
 from stella.pool import Pool
 from stella.query import Query
 from stella.recipe import Recipe, load_recipe
