@@ -31,11 +31,11 @@ SPACING = np.array([_CELL, _CELL, _TURN]) / UNITS  # between candidates
 def can_align(demonstration: Demonstration) -> bool:
     """Only if an open hand takes hold of something.
 
-    A place's frame is moved on purpose, to suit the grasp or to find free room. A drawer that a fist closes may be
+    A place's frame is moved on purpose, to suit the grasp or to find free room. A drawer, which a fist moves, may be
     anywhere along its way, and would look like an error.
     """
     states = demonstration.states
-    takes_hold = states[0, COMMANDED_OPENING] > _OPEN and states[:3][-1, OPENING] > _THINNEST
+    takes_hold = states[0, COMMANDED_OPENING] > _OPEN and states[:, OPENING].min() > _THINNEST
     return bool(demonstration.source == "robot" and takes_hold)
 
 

@@ -14,7 +14,7 @@ from lilo.learning.drills import toppled
 from lilo.paths import SHIPPED
 from lilo.policies.beside import shipped_model_beside
 from lilo.policies.loading import check_policy, load_policy, state_row
-from lilo.runs.provenance import SHIPPED, policy_hash
+from lilo.runs.provenance import policy_hash
 from lilo.tasks.library import BUILT_IN, find_task, find_tasks
 from lilo.tasks.sequences import parse_skill, skills_of
 from orchestrator.machine import Orchestrator
@@ -205,8 +205,8 @@ def test_a_libero_task_with_no_demonstration_is_scored_as_a_failure():
 def test_the_aligner_is_for_taking_hold_and_not_for_a_drawer_that_may_be_anywhere():
     usable = Counter(each.instruction.split()[0] for each in Pool.load(SHIPPED / "pool") if can_align(each))
     assert usable["pick"] > 700 and usable["place"] == 0
-    drawers = [each for each in Pool.load(SHIPPED / "pool") if re.match("close .* drawer", each.instruction)]
-    assert sum(map(can_align, drawers)) < 0.05 * len(drawers)
+    drawers = [each for each in Pool.load(SHIPPED / "pool") if re.match("(open|close) .* drawer", each.instruction)]
+    assert drawers and not any(map(can_align, drawers))
 
 
 def test_the_model_beside_a_run_acts_as_it_does_in_this_process():
