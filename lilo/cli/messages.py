@@ -10,6 +10,7 @@ from lilo.errors import unknown
 # By module, so that none is imported just to catch its errors.
 _SELF_EXPLAINING = {
     "lilo.errors": ["InputError"],
+    "lilo.runs.parallel": ["WorkerDied"],
     "perception.errors": ["PerceptionError"],
     "robots.interface": ["SetupError", "RobotFault", "Unstable"],
     "skills.policy": ["PolicyError"],

@@ -17,8 +17,6 @@ from unittest.mock import patch
 from pebble import ProcessExpired, ProcessPool
 
 from lilo.errors import InputError
-from lilo.runs import cluster
-from robots.interface import SetupError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -29,7 +27,7 @@ _WORKER_BYTES = 2.5e9
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "LP_NUM_THREADS": "0"}  # for the numerical libraries, and for Mesa
 
 
-class WorkerDied(SetupError):
+class WorkerDied(RuntimeError):
     pass
 
 
@@ -68,6 +66,8 @@ def open_workers(
     if count is not None and count < 1:
         raise InputError(f"Give at least 1 worker, not {count}.")
     if ray is not None:
+        from lilo.runs import cluster
+
         with cluster.connect(ray, files or {}, _ONE_THREAD) as (submit, cores, deaths):
             yield Workers(submit, count or cores, deaths)
     elif (count := count or _one_per_core()) == 1 and not isolate:

@@ -12,7 +12,7 @@ import pytest
 
 import lilo
 from lilo.cli.commands import COMMANDS
-from lilo.cli.messages import explain
+from lilo.cli.messages import _SELF_EXPLAINING, explain
 from lilo.tasks.library import find_tasks
 from lilo.tasks.names import BUILT_IN
 
@@ -28,8 +28,9 @@ HELPS = "; ".join(f"app(['{name}', '-h'], standalone_mode=False)" for name in QU
         (["-m", "lilo", "--help"], {*HEAVY, "pydantic", "rich"}),
         (["-m", "lilo", "tasks"], {*HEAVY, "pydantic", "ruamel"}),
         (["-c", f"from lilo.cli.app import app; {HELPS}"], HEAVY),
+        (["-c", "import lilo.runs.parallel"], {*HEAVY, "pydantic"}),
     ],
-    ids=["import", "help", "tasks", "commands' help"],
+    ids=["import", "help", "tasks", "commands' help", "workers"],
 )
 def test_starting_imports_nothing_heavy(arguments, unwanted):
     result = subprocess.run([sys.executable, "-v", *arguments], capture_output=True, text=True, check=True)
@@ -69,6 +70,11 @@ def test_a_full_disk_is_explained_and_a_bug_is_not():
     assert re.search(r"\(No space left\).*free space", explain(OSError(errno.ENOSPC, "No space left")))
     assert explain(KeyError("bug")) is None
     assert explain(ModuleNotFoundError("a user's own", name="theirs")) is None
+
+
+def test_each_error_that_explains_itself_exists():
+    for module, names in _SELF_EXPLAINING.items():
+        assert {explain(getattr(import_module(module), name)("why")) for name in names} == {"why"}
 
 
 def test_the_version_is_printed(in_process):
