@@ -3,11 +3,9 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
+from typing import Any
 
-import mplib
 import numpy as np
-from mplib.collision_detection import fcl
-from mplib.planning.ompl import OMPLPlanner
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
@@ -17,11 +15,13 @@ from perception.poses import UP, Array, Pose, invert, make_pose, shifted
 from robots.interface import Arm
 from robots.kinematics import link_poses, settle
 from skills.failures import AttemptFailed, Cause
+from skills.mplib_core import OMPLPlanner, fcl, mplib
 
 MARGIN = 0.012  # kept around the arm and what it holds, for tracking error
 MAX_RAISE = 0.12
 _JOINT_STEP = 0.03  # radians between the checked states of a path
 _ARCH_HEIGHTS = (0.0, 0.07, 0.16)
+_CHORDS = ((0.9, 0.45), (0.5, 0.25))  # shares of the legs before and after a corner
 _SEARCHES, _SEARCH_SECONDS = 4, 5.0
 _PAST_LIMIT = 0.25  # radians: a search must accept a start that contact work has pushed this far out
 
@@ -100,16 +100,27 @@ class MotionPlanner:
         if self.collides(start):  # MPLib would move the start and report success
             raise AttemptFailed(Cause.START_IN_COLLISION)
         for route in self._simple_routes(start, goal):
-            if not any(map(self.collides, path := _densify(route))):
-                return path
+            if self._is_free(route):
+                return _densify(self._with_corners_cut(route))
         for search in range(_SEARCHES):  # OMPL checks its edges more coarsely, so its path may clip something
             mplib.set_global_seed(seed + search)
             status, found = OMPLPlanner(self._world).plan(start, [goal], time=_SEARCH_SECONDS, range=0.3)
             if status != "Exact solution":
                 break
-            if not any(map(self.collides, path := _densify(found))):
-                return path
+            if self._is_free(found):
+                return _densify(found)
         raise AttemptFailed(Cause.NO_PATH)
+
+    def _is_free(self, route: Sequence[Array]) -> bool:
+        return not any(map(self.collides, _densify(route)))
+
+    def _with_corners_cut(self, route: Sequence[Array]) -> list[Array]:
+        """Each corner gives way to the longest of a few chords that is free."""
+        shorter = [route[0]]
+        for corner, after in pairwise(route[1:]):
+            chords = ([corner + back * (shorter[-1] - corner), corner + on * (after - corner)] for back, on in _CHORDS)
+            shorter += next((chord for chord in chords if self._is_free(chord)), [corner])
+        return [*shorter, route[-1]]
 
     def _chain(self, poses: Pose, joints: Array) -> list[Array] | None:
         chain = [joints]
@@ -154,7 +165,7 @@ def _urdf(arm: Arm) -> str:
     return f'<robot name="arm">{"".join(lines)}</robot>'
 
 
-def _hull(link: str, points: Array) -> fcl.FCLObject:
+def _hull(link: str, points: Array) -> Any:
     directions = np.random.default_rng(0).normal(size=(100, 3))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     vertices = points[(points @ directions.T).argmax(axis=0)] + MARGIN * directions
@@ -164,6 +175,6 @@ def _hull(link: str, points: Array) -> fcl.FCLObject:
     return fcl.FCLObject(link, mplib.Pose(), [fcl.CollisionObject(convex)], [mplib.Pose()])
 
 
-def _boxes(name: str, boxes: Boxes) -> fcl.FCLObject:
+def _boxes(name: str, boxes: Boxes) -> Any:
     shapes = [fcl.CollisionObject(fcl.Box(2 * (box[12:] + MARGIN))) for box in boxes]
     return fcl.FCLObject(name, mplib.Pose(), shapes, list(map(mplib.Pose, make_pose(boxes[:, :3], box_axes(boxes)))))

@@ -13,13 +13,12 @@ from transformers import Qwen3VLConfig, Qwen3VLForConditionalGeneration
 
 from stella import files
 from stella.backbone import decode, patch_cells, see
-from stella.config import ModelConfig
+from stella.config import MODEL_FILE, ModelConfig
 from stella.encoding import OFFSET_FEATURES, STATE_FEATURES
 from stella.errors import StellaError, reading
 from stella.packing import Batch
+from stella.probe import write_probe
 from stella.prompt import Prompter
-
-MODEL_FILE = "model.safetensors"
 
 
 class ActionHead(nn.Module):
@@ -89,6 +88,7 @@ class StellaVLA(nn.Module):
         return outputs.unflatten(0, (-1, self.config.chunk)).float(), logits.float()
 
     def save(self, folder: Path) -> None:
+        write_probe(self, folder)
         weights = {name: tensor.detach().cpu().contiguous() for name, tensor in self.named_parameters()}
         facts = {"config": self.config.model_dump(), "tokenizer": self.prompter.tokenizer.to_str()}
         files.write(folder / MODEL_FILE, "model", weights, facts, save_file)

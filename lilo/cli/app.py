@@ -1,5 +1,6 @@
 """The `lilo` command. Exit status: 0 done, 1 the task of `lilo run` failed, 2 bad input or set-up."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -32,10 +33,13 @@ def _lilo(
 def _run(arguments: list[str]) -> int | None:
     if arguments == ["tasks"]:  # nothing to parse, and Typer's parsing would take longer than the command
         return function_of("tasks")()
-    return app(arguments or ["--help"], prog_name="lilo", standalone_mode=False)
+    if arguments[:1] in ([], ["help"]):
+        arguments = [*arguments[1:], "--help"]
+    return app(arguments, prog_name="lilo", standalone_mode=False)
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # at the usual 700, collecting takes a sixth of the time that imports do
     try:
         sys.exit(_run(sys.argv[1:]))
     except Exception as error:

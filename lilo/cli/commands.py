@@ -23,7 +23,7 @@ SECTIONS = {
         "bench": ("bench:bench", "Time lilo, side by side with what it replaces."),
     },
     "Demonstrations": {
-        "teach": ("teaching:teach", "Add a demonstration of each new step, with no training."),
+        "teach": ("teaching:teach", "Add a demonstration of each new step to ./lilo-pool, for runs here."),
         "collect": ("teaching:collect", "Record the teacher doing atomic skills in random layouts."),
         "annotate": ("pools:annotate", "Turn raw recordings into a pool of structured demonstrations."),
         "pool": ("pools:inspect_pool", "List, draw or export a pool."),
@@ -48,6 +48,9 @@ def function_of(command: str) -> Any:
 
 
 class LazyCommands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         _, summary = COMMANDS[choose("command", cmd_name, COMMANDS)]
         alone = typer.Typer(add_completion=False, rich_markup_mode=None)

@@ -1,5 +1,6 @@
 """Running jobs in this process, in worker processes, or on a Ray cluster."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -16,8 +17,6 @@ from unittest.mock import patch
 from pebble import ProcessExpired, ProcessPool
 
 from lilo.errors import InputError
-from lilo.runs import cluster
-from robots.interface import SetupError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -28,7 +27,7 @@ _WORKER_BYTES = 2.5e9
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "LP_NUM_THREADS": "0"}  # for the numerical libraries, and for Mesa
 
 
-class WorkerDied(SetupError):
+class WorkerDied(RuntimeError):
     pass
 
 
@@ -67,6 +66,8 @@ def open_workers(
     if count is not None and count < 1:
         raise InputError(f"Give at least 1 worker, not {count}.")
     if ray is not None:
+        from lilo.runs import cluster
+
         with cluster.connect(ray, files or {}, _ONE_THREAD) as (submit, cores, deaths):
             yield Workers(submit, count or cores, deaths)
     elif (count := count or _one_per_core()) == 1 and not isolate:
@@ -111,5 +112,6 @@ def _start_worker() -> None:
             parent.join()
         signal.raise_signal(signal.SIGKILL)
 
+    gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # or it would pass for a policy's own `sys.exit`
     threading.Thread(target=follow, daemon=True).start()

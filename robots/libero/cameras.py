@@ -16,6 +16,7 @@ from perception.scene import Image
 from robots.interface import SetupError
 from robots.libero.simulator import Simulator
 from robots.libero.twin import Twin
+from robots.support import LIBRARIES_REMEDY
 
 WRIST = "robot0_eye_in_hand"
 MAX_SIZE = 640
@@ -41,7 +42,7 @@ class Canvas:
             backend = "osmesa" if os.environ["MUJOCO_GL"] == "osmesa" else "egl"
             self._gl = import_module(f"mujoco.{backend}").GLContext(MAX_SIZE, MAX_SIZE)
         except (AttributeError, ImportError, RuntimeError) as error:
-            raise SetupError(f"OpenGL did not start ({error}). Run `make setup`, or set MUJOCO_GL=osmesa.") from error
+            raise SetupError(f"OpenGL did not start ({error}). {LIBRARIES_REMEDY}") from error
         self._gl.make_current()
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
@@ -60,9 +61,11 @@ class Cameras:
     """Draws a simulator's current state. It has its own light looks, or else those of `twin`."""
 
     def __init__(self, simulator: Simulator, twin: Twin | None = None) -> None:
-        self._simulator, self._twin, self._solid = simulator, twin, simulator.solid
+        self._simulator, self._twin = simulator, twin
         model = self._model = (twin or simulator).model
         self._data = (twin or simulator).data
+        # The Panda's shoulder hides nothing, and has most of the triangles of all the collision shapes.
+        self._solid = simulator.solid & (model.geom_bodyid != model.jnt_bodyid[0])
         self.visual = (model.geom_group == 1) & (model.geom_rgba[:, 3] > 0)
         self.wrist = mujoco.MjvCamera()
         self.wrist.type, self.wrist.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, model.camera(WRIST).id
