@@ -12,7 +12,7 @@ PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("doc
 
 NEEDS = ("a robot", "a GPU", "a server", "a cluster", "a download", "recordings", "root")
 _MARK = re.compile(rf"#.*\bneeds? ({'|'.join(NEEDS)})\b")
-_PLACEHOLDER = re.compile(r"(?<![\w$-])[A-Z]+(?![\w=-])|\.\.\.")
+_PLACEHOLDER = re.compile(r"^[A-Z]+($|[/:])|\.\.\.")
 _INLINE = re.compile(r"(lilo|make|pip|pytest|python) ")
 
 

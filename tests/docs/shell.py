@@ -13,6 +13,7 @@ from unittest.mock import patch
 import typer
 
 from lilo.cli import app as cli
+from lilo.policies.loading import load_policy
 from lilo.tasks.library import find_tasks
 
 from .pages import ROOT, Command
@@ -23,13 +24,14 @@ LILO = typer.main.get_command(cli.app)
 SMALL = {"--trials": 1, "--workers": 1, "--failures": 0, "--no-video": None, "--port": 0}
 SMALL |= {"--shards": 1, "--rounds": 1, "--steps": 20, "--scenes": 2, "--sets": 1, "--attempts": 1}
 
-_SET_UP = re.compile(r"(source|pip|pytest) |make (setup|test|lint)")  # what CI itself does
+_SET_UP = re.compile(r"(source|pip|pytest) |make (setup|test|lint|PYTHON=)")  # what CI itself does
 _RUNNABLE = re.compile(r"(lilo|python|make|cd|unshare|torchrun) ")
 _OUTSIDE = re.compile(  # hosts, devices and downloads
     r"://(?!127\.0\.0\.1)|--(ray|vlm|host) |--planner (endpoint|local|http)|--recipe paper"
     r"|--robot (?!libero|\S*virtual-)"
 )
 _ADDRESS = re.compile(r"\w+://[\w.]+(:\d+)?")
+_made = set()  # several pages name the same demo
 
 
 def is_set_up(command):
@@ -86,6 +88,11 @@ def reduced(words):
     else:
         known = words
     added = [str(part) for option in SMALL if option in known for part in (option, SMALL[option]) if part is not None]
+    if "refine" in words:
+        added += ["--set", f"aligner_steps={SMALL['--steps']}"]
+    if Path(policy := parse(words).get("policy", "")).parent.name == "checkpoints":
+        load_policy(policy)  # so few steps have taught it nothing, so the shipped one acts in its place
+        added += ["--policy", "stella"]
     return [*words, *added]
 
 
@@ -103,8 +110,9 @@ class Shell(ExitStack):
             case ["cd", folder]:
                 os.chdir(folder)
             case ["make", *_]:
-                for step in recipe_of(words):
+                for step in recipe_of(words) if tuple(words) not in _made else ():
                     self.run(step)
+                _made.add(tuple(words))
             case ["lilo", "serve", *_]:
                 self._serve(words)
             case ["lilo", *_]:

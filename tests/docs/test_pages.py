@@ -21,8 +21,7 @@ from stella.sources import hands
 from .pages import NEEDS, PAGES, ROOT, Command, anchors, items, links, spans
 from .shell import can_run, is_run, is_set_up, lilo_part, options_of, parse, recipe_of
 
-MINE = ["README.md", "running.md", "python.md", "own-policy.md", "evaluation.md", "planning.md", "papers.md"]
-each_page = pytest.mark.parametrize("page", [*MINE, "architecture.md", "contributing.md"])
+each_page = pytest.mark.parametrize("page", PAGES)
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 FOLDERS = "docs|examples|lilo|orchestrator|perception|robots|scripts|skills|stella|tests"
@@ -86,6 +85,8 @@ def test_each_snippet_is_read_by_what_it_is_for(page, tmp_path):
         match snippet.language:
             case "yaml":
                 (path := tmp_path / "snippet.yaml").write_text(snippet.text)
+                for users_own in re.findall(r"[\w-]+\.(?:glb|npz|png|pt)\b", snippet.text):
+                    (tmp_path / users_own).touch()
                 read_yaml(path)
             case "json":
                 hands._Description.model_validate(json.loads(snippet.text))

@@ -10,9 +10,10 @@ from lilo.runs import evaluation, parallel
 from .pages import PAGES, ROOT, Command, items
 from .shell import Shell, is_run
 
-# By default, only these pages' snippets and blocks of `lilo` commands. `pytest -m slow` does all of every page.
+# By default, only these pages' snippets and light blocks. `pytest -m slow` does all of every page.
 QUICK = ["README.md", "running.md", "python.md", "own-policy.md", "evaluation.md", "planning.md"]
-FOLLOWS = {}
+QUICK += ["demonstrations.md", "training.md", "formats.md"]
+_HEAVY = ("make", "python scripts/", "torchrun", "unshare")
 
 
 def steps(page):
@@ -25,7 +26,7 @@ def _is_used(snippet):
 
 
 def quick_steps(page):
-    heavy = [s for s in steps(page) if isinstance(s, Command) and (s.inline or s.words[0] not in ("lilo", "cd"))]
+    heavy = [s for s in steps(page) if isinstance(s, Command) and (s.inline or s.line.startswith(_HEAVY))]
     return [step for step in steps(page) if step not in heavy] if page in QUICK else []
 
 
@@ -61,9 +62,9 @@ def test_a_pages_blocks_run(page, follow):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [page for page in QUICK if steps(page) != quick_steps(page)])
+@pytest.mark.parametrize("page", [page for page in PAGES if steps(page) != quick_steps(page)])
 def test_all_of_a_page_runs(page, follow):
-    follow([*(steps(FOLLOWS[page]) if page in FOLLOWS else ()), *steps(page)])
+    follow(steps(page))
 
 
 @pytest.mark.parametrize("line", ["lilo run two-mugs --order sideways", "python examples/missing.py", "make dinner"])
