@@ -12,7 +12,7 @@ from .shell import Shell, is_run
 
 # By default, only these pages' snippets and light blocks. `pytest -m slow` does all of every page.
 QUICK = ["README.md", "running.md", "python.md", "own-policy.md", "evaluation.md", "planning.md"]
-QUICK += ["demonstrations.md", "training.md", "formats.md"]
+QUICK += ["demonstrations.md", "formats.md"]
 _HEAVY = ("make", "python scripts/", "torchrun", "unshare")
 
 
