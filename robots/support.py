@@ -3,7 +3,9 @@
 import ctypes
 import os
 import platform
+from contextlib import suppress
 from functools import cache
+from importlib import import_module
 
 from packaging.requirements import Requirement
 
@@ -28,6 +30,8 @@ def check_support() -> None:
         raise SetupError(f"lilo's simulator and planner need Linux on x86-64, and this is {machine}. Run them there.")
     for package, reason in VERSIONS.items():
         check_version(package, reason)
+    with suppress(ImportError):
+        import_module("triton")  # torch's CUDA build loads it later, and it crashes if Mesa's LLVM is loaded by then
     # MuJoCo loads OpenGL as it is imported, and robosuite imports OpenCV, which loads the other two.
     if os.environ.get("MUJOCO_GL") == "osmesa":
         _load("libOSMesa.so.8", _OSMESA_REMEDY)

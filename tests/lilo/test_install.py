@@ -94,6 +94,11 @@ def test_egl_without_a_driver_is_explained(command, tmp_path):
     assert re.search(r"EGL has no driver.*apt-get install .*libegl-mesa0", one_line(result))
 
 
+def test_triton_is_loaded_before_anything_can_draw(tmp_path):
+    (tmp_path / "triton.py").write_text("import sys; print('mujoco' in sys.modules)")
+    assert subprocess.check_output([sys.executable, "-c", "import robots.libero"], cwd=tmp_path, text=True) == "False\n"
+
+
 def test_the_checks_agree_with_what_is_installed():
     assert all(package.specifier == CORE[package.name].specifier for package in support.VERSIONS)
     script = (ROOT / "scripts/system-libraries.sh").read_text()
