@@ -95,7 +95,7 @@ def train(data: Sequence[Path], out: Path, recipe: Recipe) -> Generator[Progress
         if adapters:
             adapters.merge_and_unload()
         _trusted(lessons, recipe.pool_size).save(out / POOL_FOLDER)
-        model.save(out)
+        accelerator.unwrap_model(model, keep_fp32_wrapper=False).save(out)  # or its probe would be in mixed precision
     accelerator.end_training()
 
 

@@ -24,8 +24,9 @@ from stella.training import train
 TEMPLATE = """\
 {% set image = "<|vision_start|>" ~ picture ~ "<|vision_end|>" %}
 {% macro prefix(demo, instruction) %}<|im_start|>user
-{{ demo.instruction }}|{{ demo.plan }}|{{ demo.initial_state }}|{{ demo.final_state }}|
+{% if demo %}{{ demo.instruction }}|{{ demo.plan }}|{{ demo.initial_state }}|{{ demo.final_state }}|
 {%- for keyframe in demo.keyframes %}{{ image }}{{ loop.index }}:{{ keyframe.state }}{% endfor %}{{ demo.summary }}
+{%- endif %}
 {%- endmacro %}
 {% macro live(views, state, instruction, has_demo, has_path) %}
 {{ image * 2 }}{{ state.position }}{{ state.rotation }}{{ ((state.opening - 0.005) / 0.00075) | round | int }}
