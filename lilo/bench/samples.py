@@ -19,7 +19,7 @@ _SCENE = '<mujoco><worldbody><camera name="agentview" pos="1 0 0" quat="0.5 0.5 
 
 
 def demonstrations(count: int, rng: np.random.Generator) -> list[Demonstration]:
-    """Each is given a place, so that 10,000 have over 4,000 instructions between them."""
+    """Each is given a place, so that 10,000 have about 5,000 instructions between them."""
     shipped, landmarks = list(Pool.load(SHIPPED / POOL_FOLDER)), _LANDMARKS.split()
     return [
         replace(each, instruction=f"{each.instruction} {rng.choice(_SIDES)} {rng.choice(landmarks)}")
