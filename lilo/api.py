@@ -45,8 +45,9 @@ def run(
     `show` turns on the live display.
     """
     settings = Options(**options)
-    jobs.check(settings, [])
-    trial = prepare(*find_task(task, settings.kinds), order, instruction, settings)
+    found = find_task(task, settings.kinds)
+    jobs.check(settings, [])  # before a planner is asked
+    trial = prepare(*found, order, instruction, settings)
     provenance = jobs.check(settings, trial.skills)
     with ExitStack() as stack:
         folder = None if out is None else stack.enter_context(RunFolder(out).writing(describe([trial], *provenance)))

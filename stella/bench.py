@@ -1,14 +1,9 @@
 """The speed of a step with a 10-keyframe demonstration. Speed does not depend on the weights, so they are random."""
 
-import asyncio
-import multiprocessing
 import re
 import time
-from collections.abc import Mapping
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from functools import cache
-from multiprocessing.connection import Connection
-from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +11,7 @@ import torch
 from accelerate import init_empty_weights
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
-from websockets.sync.client import connect
 
-from stella import wire
 from stella.annotation import structure
 from stella.building import configure, with_words
 from stella.config import Design
@@ -27,11 +20,9 @@ from stella.inference import Stella, best_device, one_thread
 from stella.model import StellaVLA
 from stella.pictures import mujoco_projection
 from stella.plain import PlainCall
-from stella.pool import Pool
 from stella.query import Query
 from stella.segments import name_segments
-from stella.server import Server
-from stella.states import from_libero, grips_of, to_libero
+from stella.states import from_libero, grips_of
 
 _INSTRUCTION = "put the black bowl in the bottom drawer of the cabinet and close it"
 _QWEN3_VL_4B = {
@@ -102,37 +93,6 @@ def time_steps(shape: str, rounds: int | None = None) -> StepTimes:
                 sides[side]()
                 row[side] = clock() - started
     return StepTimes(*np.median(times, axis=0).tolist())
-
-
-def time_server(rounds: int = 300) -> float:
-    """The median seconds that a request spends outside the model, as a client in another process sees it."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=[theirs], daemon=True)
-    with closing(theirs):
-        process.start()
-    query = _random_query(Design(views=["scene", "wrist"], image_size=(224, 224)))  # what openpi's client sends
-    observation = dict(zip(wire.VIEW_KEYS.values(), query.images, strict=True))
-    observation |= {wire.STATE_KEY: to_libero(query.state[None])[0], wire.PROMPT_KEY: _INSTRUCTION}  # type: ignore[dict-item]
-    try:
-        with connect(f"ws://127.0.0.1:{ours.recv()}", compression=None, proxy=None) as connection:
-            connection.recv()
-            return median(_overhead(connection, observation) for _ in range(rounds))
-    finally:
-        process.terminate()
-
-
-def _overhead(connection: Any, observation: Mapping[str, Any]) -> float:
-    started = time.perf_counter()
-    connection.send(wire.pack(observation))
-    reply = wire.unpack(connection.recv())
-    return time.perf_counter() - started - reply["policy_timing"]["infer_ms"] / 1000
-
-
-def _serve(pipe: Connection) -> None:
-    model, query = _random_model("small")
-    assert query.demonstration
-    asyncio.run(Server(Stella(model), Pool([query.demonstration])).run("127.0.0.1", 0, pipe.send))
 
 
 def _random_model(shape: str) -> tuple[StellaVLA, Query]:

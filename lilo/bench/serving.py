@@ -31,21 +31,25 @@ _SIDES, _CLIENTS = (64, 224), 10  # openpi's client sends pictures of 224 px
 _timed = partial(in_turns, clock=time.perf_counter)
 
 
-def rows(seed: int) -> Iterator[Row]:
-    cached, bare, plain = time_steps("small", ROUNDS)
+def step_rows(shape: str) -> Iterator[Row]:
+    """Of a model of that shape, with random weights and 10 keyframes."""
+    cached, bare, plain = time_steps(shape)
     yield Row("A policy step, with a cached demonstration", cached, bare, "one with no demonstration")
     yield Row("A policy step, with a cached demonstration", cached, plain, "a plain transformers call")
 
+
+def rows(seed: int) -> Iterator[Row]:
+    yield from step_rows("small")
     stella, pool = Stella.load(SHIPPED), Pool.load(SHIPPED / POOL_FOLDER)
     instructions = np.random.default_rng(seed).choice(pool.instructions, _CLIENTS).tolist()
     queries = {side: [_query(pool, instruction, side) for instruction in instructions] for side in _SIDES}
-    with _served("openpi") as address:
+    with served("openpi") as address:
         for side in _SIDES:
             yield Row(f"An openpi round trip, {side} px", *_openpi(address, stella, queries[side][:1]), "`act`")
         crowd = _openpi(address, stella, queries[_SIDES[0]])
         yield Row(f"Round trips of {_CLIENTS} openpi clients at once", *crowd, "`act_batch`")
     if find_spec("vla_eval"):
-        with _served("vla-eval") as address:
+        with served("vla-eval") as address:
             for side in _SIDES:
                 what = f"A chunk from vla-eval, a round trip for each action, {side} px"
                 yield Row(what, *_vla_eval(address, stella, queries[side][0]), "`act`")
@@ -58,7 +62,7 @@ def _query(pool: Pool, instruction: str, side: int) -> Query:
 
 
 @contextmanager
-def _served(protocol: str) -> Iterator[str]:
+def served(protocol: str) -> Iterator[str]:
     command = [sys.executable, "-m", "lilo", "serve", "--protocol", protocol, "--port", "0"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, env=os.environ | {wire.KEY_VARIABLE: ""}
@@ -89,8 +93,8 @@ def _openpi(address: str, stella: Stella, queries: Sequence[Query]) -> tuple[flo
                 client.send(wire.pack(request))
             return [wire.unpack(client.recv())["actions"] for client in clients]
 
-        served, direct = _timed(ask, lambda: stella.act_batch(queries), rounds=ROUNDS)
-    return served, direct
+        remote, direct = _timed(ask, lambda: stella.act_batch(queries), rounds=ROUNDS)
+    return remote, direct
 
 
 def _vla_eval(address: str, stella: Stella, query: Query) -> tuple[float, float]:
@@ -107,6 +111,6 @@ def _vla_eval(address: str, stella: Stella, query: Query) -> tuple[float, float]
         client = Connection(address)
         loop.run(client.connect())
         loop.run(client.start_episode({"task": {"name": query.instruction}}))
-        served, direct = _timed(lambda: loop.run(chunk()), lambda: stella.act(query), rounds=ROUNDS // 4)
+        remote, direct = _timed(lambda: loop.run(chunk()), lambda: stella.act(query), rounds=ROUNDS // 4)
         loop.run(client.close())
-    return served, direct
+    return remote, direct

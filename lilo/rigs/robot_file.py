@@ -167,6 +167,7 @@ class RobotFile(Strict):
 
 def read_robot(name: str | Path) -> RobotFile:
     if not (path := locate(name)).is_file():
-        raise unknown("robot file", str(name), files_beside(path))
+        error = unknown("robot file", str(name), files_beside(path))
+        raise InputError(f"{error} Give libero, or the path of a robot file: see docs/hardware.md.")
     with opened(path, InputError) as document:
         return RobotFile.model_validate(document, context=path.parent)

@@ -91,4 +91,4 @@ def test_a_port_in_use_is_explained(checkpoint, protocol):
 def test_the_benchmark_runs(monkeypatch):
     monkeypatch.setitem(bench.SHAPES, "4b", bench.SHAPES["4b"].model_copy(update={"qwen": SMALL}))
     steps = [seconds for shape in bench.SHAPES for seconds in bench.time_steps(shape, rounds=2)]
-    assert min(*steps, bench.time_server(rounds=2)) > 0
+    assert min(steps) > 0
