@@ -1,6 +1,8 @@
 """Making the next batches while the model learns from this one."""
 
+import multiprocessing
 import signal
+import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -28,7 +30,7 @@ def prefetched(make: Callable[[Job], Made], jobs: Sequence[Job], workers: int) -
         collate_fn=partial(_send, make),
         num_workers=workers,
         multiprocessing_context="fork",  # open files of lessons cannot be pickled
-        worker_init_fn=lambda _: signal.signal(signal.SIGINT, signal.SIG_IGN),  # type: ignore[arg-type]
+        worker_init_fn=_start_worker,
         generator=torch.Generator(),  # or it would draw from the run's own
     )
     sent = iter(loader)
@@ -40,6 +42,18 @@ def prefetched(make: Callable[[Job], Made], jobs: Sequence[Job], workers: int) -
                 yield _receive(arrays)
     finally:
         del sent  # which ends the workers, even while a traceback holds this frame
+
+
+def _start_worker(_number: int) -> None:
+    """It ends with the run, even a killed one, which would leave it stuck on a full pipe."""
+
+    def follow() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        signal.raise_signal(signal.SIGKILL)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow, daemon=True).start()
 
 
 def _send(make: Callable[[Job], Any], job: Job) -> Any:

@@ -66,12 +66,14 @@ def test_a_killed_run_resumes_exactly(line, whole, pool_folder, tmp_path):
     with subprocess.Popen(line(tmp_path), env=ONE_THREAD) as process:
         while not (tmp_path / "training/run.json").exists() and process.poll() is None:
             time.sleep(0.01)
+        (worker,) = psutil.Process(process.pid).children()
         process.kill()
     assert not (tmp_path / MODEL_FILE).exists()
     with pytest.raises(StellaError, match="other steps"):
         next(train([pool_folder], tmp_path, Recipe()))
     resumed = subprocess.run([*line(tmp_path), "--set=workers=0"], env=ONE_THREAD, capture_output=True, text=True)
     assert (resumed.stderr, "step 4:" in resumed.stdout) == ("", False)
+    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
     torch.testing.assert_close(weights(tmp_path), weights(whole), rtol=0, atol=0)
 
 
