@@ -1,8 +1,6 @@
 """Making the next batches while the model learns from this one."""
 
-import multiprocessing
 import signal
-import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,6 +12,7 @@ from accelerate.utils import recursively_apply
 from torch.utils.data import DataLoader
 
 from stella.errors import StellaError
+from stella.orphans import end_with_parent
 
 Job = TypeVar("Job")
 Made = TypeVar("Made")
@@ -45,15 +44,8 @@ def prefetched(make: Callable[[Job], Made], jobs: Sequence[Job], workers: int) -
 
 
 def _start_worker(_number: int) -> None:
-    """It ends with the run, even a killed one, which would leave it stuck on a full pipe."""
-
-    def follow() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-        signal.raise_signal(signal.SIGKILL)
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow, daemon=True).start()
+    end_with_parent()
 
 
 def _send(make: Callable[[Job], Any], job: Job) -> Any:

@@ -67,7 +67,7 @@ class Recipe(Strict):
     save_every: int = Field(default=250, gt=0, description="Steps between validations and saved states.")
     held_out: int = Field(default=40, ge=2, description="One lesson in this many is for validation.")
     pool_size: int = Field(default=48, gt=0, description="Demonstrations kept for each instruction and source.")
-    workers: int = Field(default=0, ge=0, description="Processes that prepare batches.")
+    workers: int = Field(default=1, ge=0, description="Processes that prepare batches.")
 
     def rate_share(self, step: int) -> float:
         if self.schedule == "trapezoid":  # hold, then decay in a straight line over the last 60%

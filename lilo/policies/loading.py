@@ -21,7 +21,6 @@ from skills.policy import Observation, Policy
 from skills.teacher.expert import Teacher
 from skills.ways import Guide
 from stella.demonstration import Shown
-from stella.lessons import read_demonstrations
 from stella.pool import POOL_FOLDER, Pool
 from stella.query import Query
 from stella.states import pack_state
@@ -100,8 +99,7 @@ def _stamp(folder: Path) -> tuple[int, ...]:
 
 @lru_cache(maxsize=1)
 def _guide(folder: Path, _modified: tuple[int, ...], *taught: Path) -> Guide:
-    own = [each for file in taught for each in read_demonstrations(file)]
-    return PoolGuide(Pool([*Pool.load(folder / POOL_FOLDER), *own]))
+    return PoolGuide(Pool.load(folder / POOL_FOLDER, *taught))
 
 
 @cache

@@ -62,7 +62,8 @@ class PoolGuide:
     @cached_property
     def _grasps(self) -> Examples:
         """A pick from straight above for each width of grasp, to the nearest 3 mm."""
-        picks = (each for each in self.pool if each.instruction.startswith("pick ") and is_plain(each, 0.99))
+        groups = (self.pool.exact(each) for each in self.pool.instructions if each.startswith("pick "))
+        picks = (each for group in groups for each in group if is_plain(each, 0.99))
         widths = {round(each.states[-1, OPENING] / 0.003): each for each in sorted(picks, key=lambda each: -each.cost)}
         return Examples(list(widths.values()), 0)
 

@@ -17,6 +17,7 @@ from unittest.mock import patch
 from pebble import ProcessExpired, ProcessPool
 
 from lilo.errors import InputError
+from stella.orphans import end_with_parent
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -105,13 +106,6 @@ def _died(death: BaseException | None) -> Future[Any]:
 
 
 def _start_worker() -> None:
-    """A worker ends with its parent, however that ends."""
-
-    def follow() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-        signal.raise_signal(signal.SIGKILL)
-
     gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # or it would pass for a policy's own `sys.exit`
-    threading.Thread(target=follow, daemon=True).start()
+    end_with_parent()

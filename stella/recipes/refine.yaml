@@ -10,4 +10,3 @@ demo_dropout: 0.03
 image_only: 0.03
 text_only: 0.03
 aligner_steps: 5000
-workers: 1

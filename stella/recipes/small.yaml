@@ -1,2 +1,1 @@
 # A small model, for a CPU. Its other settings are the defaults of `stella.recipe.Recipe`.
-workers: 1
