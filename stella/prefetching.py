@@ -12,6 +12,7 @@ from accelerate.utils import recursively_apply
 from torch.utils.data import DataLoader
 
 from stella.errors import StellaError
+from stella.orphans import end_with_parent
 
 Job = TypeVar("Job")
 Made = TypeVar("Made")
@@ -28,7 +29,7 @@ def prefetched(make: Callable[[Job], Made], jobs: Sequence[Job], workers: int) -
         collate_fn=partial(_send, make),
         num_workers=workers,
         multiprocessing_context="fork",  # open files of lessons cannot be pickled
-        worker_init_fn=lambda _: signal.signal(signal.SIGINT, signal.SIG_IGN),  # type: ignore[arg-type]
+        worker_init_fn=_start_worker,
         generator=torch.Generator(),  # or it would draw from the run's own
     )
     sent = iter(loader)
@@ -40,6 +41,11 @@ def prefetched(make: Callable[[Job], Made], jobs: Sequence[Job], workers: int) -
                 yield _receive(arrays)
     finally:
         del sent  # which ends the workers, even while a traceback holds this frame
+
+
+def _start_worker(_number: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    end_with_parent()
 
 
 def _send(make: Callable[[Job], Any], job: Job) -> Any:
