@@ -22,7 +22,7 @@ LILO = typer.main.get_command(cli.app)
 
 # A command that has one of these options gets this value, and one that takes tasks gets only the first.
 SMALL = {"--trials": 1, "--workers": 1, "--failures": 0, "--no-video": None, "--port": 0}
-SMALL |= {"--shards": 1, "--rounds": 1, "--steps": 20, "--scenes": 2, "--sets": 1, "--attempts": 1}
+SMALL |= {"--shards": 1, "--rounds": 2, "--steps": 20, "--scenes": 2, "--sets": 1, "--attempts": 1}
 
 _SET_UP = re.compile(r"(source|pip|pytest) |make (setup|test|lint|PYTHON=)")  # what CI itself does
 _RUNNABLE = re.compile(r"(lilo|python|make|cd|unshare|torchrun) ")
@@ -87,6 +87,8 @@ def reduced(words):
             words = [first if word == tasks[0] else word for word in words if word not in tasks[1:]]
     else:
         known = words
+        if words[0] == "python" and words[1].endswith(".py") and "[TASK...]" in Path(words[1]).read_text():
+            words = [*words, "soup-and-cheese"]
     added = [str(part) for option in SMALL if option in known for part in (option, SMALL[option]) if part is not None]
     if "refine" in words:
         added += ["--set", f"aligner_steps={SMALL['--steps']}"]

@@ -67,7 +67,7 @@ def test_all_of_a_page_runs(page, follow):
     follow(steps(page))
 
 
-@pytest.mark.parametrize("line", ["lilo run two-mugs --order sideways", "python examples/missing.py", "make dinner"])
+@pytest.mark.parametrize("line", ["lilo run two-mugs --order sideways", "python examples/ask_server.py ws://127.0.0.1:8000", "make dinner"])
 def test_a_command_that_fails_is_noticed(line, follow):
     with pytest.raises(Exception, match=line.split()[-1]):
         follow([Command(line)])
