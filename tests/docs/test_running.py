@@ -1,6 +1,7 @@
 """Each page is followed from top to bottom in a folder of its own."""
 
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -67,7 +68,12 @@ def test_all_of_a_page_runs(page, follow):
     follow(steps(page))
 
 
-@pytest.mark.parametrize("line", ["lilo run two-mugs --order sideways", "python examples/ask_server.py ws://127.0.0.1:8000", "make dinner"])
+@pytest.mark.parametrize("line", ["lilo run two-mugs --order sideways", "python -m absent", "make dinner"])
 def test_a_command_that_fails_is_noticed(line, follow):
     with pytest.raises(Exception, match=line.split()[-1]):
         follow([Command(line)])
+
+
+def test_a_server_that_the_page_did_not_start_is_not_asked(follow):
+    with socket.create_server(("127.0.0.1", 0)) as other, pytest.raises(AssertionError, match="starts no server"):
+        follow([Command(f"lilo run two-mugs --policy ws://127.0.0.1:{other.getsockname()[1]}?timeout=1")])
