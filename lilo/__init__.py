@@ -21,7 +21,10 @@ _EXPORTS = {
     "perception.clusters": ["Clusters"],
     "perception.looks": ["Look"],
     "perception.scene": ["Perception", "Scene"],
+    "robots.drivers": ["Reading"],
     "robots.interface": ["Arm", "GripperState", "Hand", "Robot", "RobotFault"],
+    "robots.own": ["OwnArm"],
+    "robots.shapes": ["Design", "Tool"],
     "skills.kinds": ["Skill", "SkillKind"],
     "skills.policy": ["Observation", "Policy"],
     "skills.situation": ["Situation"],
@@ -47,11 +50,15 @@ if TYPE_CHECKING:  # the same again, for editors and type checkers
     from perception.looks import Look as Look
     from perception.scene import Perception as Perception
     from perception.scene import Scene as Scene
+    from robots.drivers import Reading as Reading
     from robots.interface import Arm as Arm
     from robots.interface import GripperState as GripperState
     from robots.interface import Hand as Hand
     from robots.interface import Robot as Robot
     from robots.interface import RobotFault as RobotFault
+    from robots.own import OwnArm as OwnArm
+    from robots.shapes import Design as Design
+    from robots.shapes import Tool as Tool
     from skills.kinds import Skill as Skill
     from skills.kinds import SkillKind as SkillKind
     from skills.policy import Observation as Observation

@@ -91,7 +91,7 @@ class Options:
             raise InputError("A real robot has no oracle. Add --perception rgbd, or a perception file.")
         if {camera.on_wrist for camera in setup.cameras.values()} != {True, False}:
             raise InputError(f"A task needs a wrist camera and a fixed one. Add them to {self.robot}.")
-        if setup.simulated and setup.arm != "piper" and setup.gripper.kind == "own":
+        if setup.simulated and setup.franka and setup.gripper.kind == "own":
             raise InputError("franky-sim's own hand cannot hold the scene's objects. Write `gripper: {kind: robotiq}`.")
 
     @cached_property

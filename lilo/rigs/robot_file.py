@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from lilo.errors import InputError, unknown
+from lilo.errors import InputError, choose, unknown
+from lilo.plugins import is_reference
 from lilo.tasks.task import Name, Radians
 from robots.limits import FASTEST, SLOW
 from stella.documents import ANY_CASE, NearbyPath, Strict, Version, files_beside, in_units, locate, opened
@@ -26,6 +27,10 @@ def _text(value: Any) -> Any:
     if isinstance(value, int):  # YAML would have taken a serial number's leading zeros
         raise InputError("Put it in quotes.")
     return value
+
+
+def _arm(name: str) -> str:
+    return name if is_reference(name) else choose("arm", name.lower(), ["piper", "panda", "fr3", "module:object"])
 
 
 METRES = in_units("metres")
@@ -109,7 +114,7 @@ class RobotFile(Strict):
     """One arm, its gripper, its cameras and its limits."""
 
     version: Version
-    arm: Annotated[Literal["piper", "panda", "fr3"], ANY_CASE] = Field(description="The model of arm.")
+    arm: Annotated[str, AfterValidator(_arm)] = Field(description="piper, panda, fr3, or module:object for your own.")
     address: Address | None = Field(default=None, description="A CAN interface, an IP address, or `simulated`.")
     base: Base = Field(description="Where the arm stands. Measure its height to a millimetre or two.")
     gripper: Gripper = Field(default=Gripper(), description="By default the arm's own.")
@@ -132,11 +137,11 @@ class RobotFile(Strict):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not self.address:
-            kind = "its CAN interface" if self.arm == "piper" else "its IP address"
+            kind = "its CAN interface" if self.arm == "piper" else "its IP address" if self.franka else "where it is"
             raise marked(
                 InputError(f"There is no default robot. Give {kind}, or write `address: {SIMULATED}`."), "address"
             )
-        if self.gripper.kind == "robotiq" and (self.arm == "piper" or self.simulated == bool(self.gripper.port)):
+        if self.gripper.kind == "robotiq" and (not self.franka or self.simulated == bool(self.gripper.port)):
             raise marked(
                 InputError("A Robotiq goes on a Franka, and has a `port` unless the robot is simulated."), "gripper"
             )
@@ -156,6 +161,10 @@ class RobotFile(Strict):
         return self
 
     @property
+    def franka(self) -> bool:
+        return self.arm in ("panda", "fr3")
+
+    @property
     def simulated(self) -> bool:
         return self.address == SIMULATED
 
@@ -167,6 +176,8 @@ class RobotFile(Strict):
 
 def read_robot(name: str | Path) -> RobotFile:
     if not (path := locate(name)).is_file():
+        if is_reference(str(name)):
+            raise InputError(f"An arm of your own needs a robot file, with `arm: {name}`. See docs/hardware.md.")
         error = unknown("robot file", str(name), files_beside(path))
         raise InputError(f"{error} Give libero, or the path of a robot file: see docs/hardware.md.")
     with opened(path, InputError) as document:

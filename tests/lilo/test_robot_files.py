@@ -36,7 +36,7 @@ def test_a_file_saved_on_windows_is_the_same_robot(robot_file):
     ("change", "message"),
     [
         ({"version": 2}, "only version 1"),
-        ({"arm": "ur5"}, "arm: Unknown choice 'ur5'. Nearest valid names: fr3, piper, panda"),
+        ({"arm": "ur5"}, "arm: Unknown arm 'ur5'. Nearest valid names: fr3, piper"),
         ({"sped": 0.1}, "Unknown key 'sped'. Nearest valid names: speed"),
         ({"speed": 100}, "speed: Input should be less than or equal to 0.4"),
         ({"speed": float("nan")}, "speed: Input should be a finite number"),
