@@ -3,7 +3,7 @@
 from itertools import permutations
 
 import numpy as np
-from scipy.ndimage import minimum_filter
+import scipy  # which loads `ndimage` only when it is used
 
 from perception.cameras import Camera, Frame
 from perception.errors import PerceptionError
@@ -112,6 +112,6 @@ def _seen_through(view: View, points: Array) -> np.ndarray:
     pixels = np.rint(local[:, :2] / local[:, 2:] * view.lens[:2] + view.lens[2:]).astype(int)
     inside = ((pixels >= 0) & (pixels < view.depth.shape[::-1])).all(axis=1)
     (columns, rows), depths = pixels[inside].T, local[inside, 2]
-    nearest = minimum_filter(view.depth, 3)[rows, columns]
+    nearest = scipy.ndimage.minimum_filter(view.depth, 3)[rows, columns]
     beyond = nearest - depths
     return beyond[(nearest > 0) & (beyond > -_TABLE_BAND)] > 0.005 + 3 * spread(view.noise, 1.0)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # which loads `optimize` only when it is used
 
 from perception.appraisal import apart, articulated, evidence, position_error, take
 from perception.backends import Detection, Detector, PoseEstimator
@@ -103,7 +103,9 @@ def _identified(look: Look, fits: Sequence[Belief], lost: Sequence[Belief]) -> l
         [np.sum((fit.centre - each.centre) ** 2) if each.model is fit.model else np.inf for each in lost]
         for fit in fits
     ]
-    owners = [lost[index] for index in linear_sum_assignment(np.reshape(gaps, (len(fits), len(lost))))[1]]
+    owners = [
+        lost[index] for index in scipy.optimize.linear_sum_assignment(np.reshape(gaps, (len(fits), len(lost))))[1]
+    ]
     named = [replace(fit, name=owner.name, number=owner.number) for fit, owner in zip(fits, owners, strict=True)]
     if any(fit.name != owner.name for fit, owner in zip(fits, owners, strict=True)):
         for fit in fits:

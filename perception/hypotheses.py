@@ -1,7 +1,7 @@
 """Poses to start registration from."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter, minimum_filter
+import scipy  # which loads `ndimage` only when it is used
 
 from perception.models import Model
 from perception.poses import UP, Array, Pose, make_pose, turn
@@ -34,7 +34,7 @@ def swept(model: Model, rotations: Array, points: Array, table: float, centre: A
     np.maximum.at(highs, cells, points[:, 2])
     np.minimum.at(lows, cells, points[:, 2])
     size = 2 * int(0.5 * radius / step) + 1
-    highs, lows = maximum_filter(highs, size), minimum_filter(lows, size)
+    highs, lows = scipy.ndimage.maximum_filter(highs, size), scipy.ndimage.minimum_filter(lows, size)
     places = corner + (np.moveaxis(np.indices(highs.shape), 0, -1) + 0.5) * step
     kept = np.isfinite(highs) & (np.linalg.norm(places - centre[:2], axis=-1) < reach)
     return _placed(model, rotations, places[kept], lows[kept], highs[kept], table)

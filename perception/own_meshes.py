@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import binary_fill_holes
+import scipy  # which loads `ndimage` only when it is used
 
 from perception.boxes import Boxes, box_around, moved
 from perception.errors import PerceptionError
@@ -71,7 +71,7 @@ def solid_boxes(mesh: Mesh) -> Boxes:
     cells = ((points - low) / extent * counts).astype(int)
     left = np.zeros(counts, bool)
     left[tuple(cells.T)] = True
-    left, boxes = binary_fill_holes(left), []
+    left, boxes = scipy.ndimage.binary_fill_holes(left), []
     while left.any():
         start = np.argwhere(left)[0]
         stop = start + 1

@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+import scipy  # which loads `ndimage` only when it is used
 
 from perception.cameras import Depth
 from perception.jit import hot
@@ -27,7 +27,7 @@ def _fields() -> Array:
     """Random numbers for each pixel of a tile, which every picture reads from another offset."""
     rng = np.random.default_rng(0)
     white, coarse, across, down = rng.standard_normal((4, _TILE, _TILE))
-    blotches = gaussian_filter(coarse, 2, mode="wrap")
+    blotches = scipy.ndimage.gaussian_filter(coarse, 2, mode="wrap")
     along = (white + blotches / blotches.std()) / np.sqrt(2)
     tints = np.rint(_COLOUR_SPREAD * rng.standard_normal((3, _TILE, _TILE)))
     fields = [along, np.rint(0.4 * across), np.rint(0.4 * down), rng.random((_TILE, _TILE)), *tints]

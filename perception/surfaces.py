@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads `ndimage` only when it is used
 from numpy.typing import NDArray
-from scipy.ndimage import distance_transform_edt
 
 from perception.meshes import Mesh
 from perception.poses import Array
@@ -51,7 +51,7 @@ def make_surface(points: Array, normals: Array, colours: Array, spacing: float) 
 
     grid = np.full(shape, -1, np.int32)
     grid.flat[cells(points)] = twins = np.arange(len(points), dtype=np.int32)
-    nearest = grid[tuple(distance_transform_edt(grid < 0, return_distances=False, return_indices=True))]
+    nearest = grid[tuple(scipy.ndimage.distance_transform_edt(grid < 0, return_distances=False, return_indices=True))]
     for thickness in _THICKNESSES[::-1]:
         behind = nearest.flat[cells(points - thickness * normals)]
         twins = np.where((normals[behind] * normals).sum(axis=1) < -0.5, behind, twins)

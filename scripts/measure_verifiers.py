@@ -24,6 +24,7 @@ from lilo.tasks.task import Task
 from orchestrator.machine import Orchestrator
 from perception.poses import UP, Array, shifted, turn
 from robots.interface import CLOSE, OPEN
+from robots.libero.simulator import SETTLE_STEPS
 from skills.executor import Executor
 from skills.failures import AttemptFailed, Cause
 from skills.kinds import AT_REST, Skill
@@ -77,7 +78,8 @@ class Audited(Executor):
             raise Enough
 
     def _at_rest(self, skill: Skill) -> Situation:
-        for _ in range(0 if skill.picks else 20):
+        """It waits as long as the strict score does."""
+        for _ in range(0 if skill.picks else 3 * SETTLE_STEPS):
             if (body := self._truth.scene().bodies.get(skill.subject)) and body.speed > AT_REST:
                 self._simulator.step(self._still())
         return self._true()
