@@ -86,9 +86,8 @@ def reduced(words):
             first = next(iter(find_tasks(tasks[:1]))) if not Path(tasks[0]).suffix else tasks[0]
             words = [first if word == tasks[0] else word for word in words if word not in tasks[1:]]
     else:
-        known = words
-        if words[0] == "python" and words[1].endswith(".py") and "[TASK...]" in Path(words[1]).read_text():
-            words = [*words, "soup-and-cheese"]
+        known = Path(words[1]).read_text() if words[1].startswith("scripts/") else ""
+        words = [*words, "soup-and-cheese"] if "[TASK...]" in known else words
     added = [str(part) for option in SMALL if option in known for part in (option, SMALL[option]) if part is not None]
     if "refine" in words:
         added += ["--set", "aligner_steps=10"]

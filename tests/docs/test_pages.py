@@ -80,13 +80,14 @@ def test_each_command_is_one_that_exists(page):
 
 
 @each_page
-def test_each_snippet_is_read_by_what_it_is_for(page, tmp_path):
+def test_each_snippet_is_read_by_what_it_is_for(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
     for snippet in (each for each in items(PAGES[page]) if not isinstance(each, Command)):
         match snippet.language:
             case "yaml":
                 (path := tmp_path / "snippet.yaml").write_text(snippet.text)
-                for users_own in re.findall(r"[\w-]+\.(?:glb|npz|png|pt)\b", snippet.text):
-                    (tmp_path / users_own).touch()
+                for readers_own in re.findall(r"(?<=~/)[\w/]+|[\w-]+\.(?:glb|npz|png|pt)\b", snippet.text):
+                    (tmp_path / readers_own).mkdir(parents=True, exist_ok=True)  # it only has to exist
                 read_yaml(path)
             case "json":
                 hands._Description.model_validate(json.loads(snippet.text))
