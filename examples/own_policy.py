@@ -19,8 +19,3 @@ class Replay:
         target = demonstration.states[1 if phase < 2 else 2, :3]
         shift = (target - observation.gripper.pose[:3, 3]) * 1.5 / 0.05
         return np.array([[*shift, 0, 0, 0, demonstration.grips[min(phase, 1)]]])
-
-
-if __name__ == "__main__":
-    episode = lilo.run("soup-and-cheese", policy=Replay())
-    print(f"progress {episode.progress:.0%}")

@@ -1,7 +1,6 @@
 """A kind of skill of your own: turning an object so that it stands square to the table's edges.
 
-Run it from this folder with `lilo run tidy-desk.yaml --skill own_skill:STRAIGHTEN --policy teacher`,
-or with `python own_skill.py`.
+lilo run examples/tidy-desk.yaml --skill examples.own_skill:STRAIGHTEN --policy teacher
 """
 
 import numpy as np
@@ -51,7 +50,3 @@ class Straighten(lilo.SkillKind):
 
 
 STRAIGHTEN = Straighten(name="straighten", predicate="straight")
-
-if __name__ == "__main__":
-    episode = lilo.run("tidy-desk.yaml", skills=[STRAIGHTEN], policy="teacher")
-    print(*episode.skills, episode.strict_success, sep="\n")

@@ -1,6 +1,5 @@
 """Typing the manual's commands, at a reduced size."""
 
-import os
 import re
 import shlex
 import subprocess
@@ -23,9 +22,10 @@ LILO = typer.main.get_command(cli.app)
 # A command that has one of these options gets this value, and one that takes tasks gets only the first.
 SMALL = {"--trials": 1, "--workers": 1, "--failures": 0, "--no-video": None, "--port": 0}
 SMALL |= {"--shards": 1, "--rounds": 2, "--steps": 20, "--scenes": 2, "--sets": 1, "--attempts": 1}
+SMALL_TASK = "soup-and-cheese"  # for one that would take all of the benchmark
 
 _SET_UP = re.compile(r"(source|pip|pytest) |make (setup|test|lint|PYTHON=)")  # what CI itself does
-_RUNNABLE = re.compile(r"(lilo|python|make|cd|unshare|torchrun) ")
+_RUNNABLE = re.compile(r"(lilo|python|make|unshare|torchrun) ")
 _OUTSIDE = re.compile(  # hosts, devices and downloads
     r"://(?!127\.0\.0\.1)|--(ray|vlm|host) |--planner (endpoint|local|http)|--recipe paper"
     r"|--robot (?!libero|\S*virtual-)"
@@ -54,7 +54,7 @@ def is_run(command):
 
 def lilo_part(words):
     """The subcommand and its arguments, behind any launcher."""
-    return words[words.index("lilo") + 1 :] if "lilo" in words and words[0] not in ("cd", "git") else []
+    return words[words.index("lilo") + 1 :] if "lilo" in words else []
 
 
 @cache
@@ -80,14 +80,16 @@ def recipe_of(words):
 
 
 def reduced(words):
+    """The same command, made small. Of an option that is given twice, the later value counts."""
     if lilo_part(words) and not (name := lilo_part(words)[0]).startswith("-"):
         known = options_of(name)
-        if tasks := parse(words).get("tasks"):
-            first = next(iter(find_tasks(tasks[:1]))) if not Path(tasks[0]).suffix else tasks[0]
-            words = [first if word == tasks[0] else word for word in words if word not in tasks[1:]]
+        if "tasks" in (values := parse(words)):
+            tasks = values["tasks"] or [SMALL_TASK]
+            first = tasks[0] if Path(tasks[0]).suffix else next(iter(find_tasks(tasks[:1])))
+            words = [*(word for word in words if word not in tasks), first]
     else:
         known = Path(words[1]).read_text() if words[1].startswith("scripts/") else ""
-        words = [*words, "soup-and-cheese"] if "[TASK...]" in known else words
+        words = [*words, SMALL_TASK] if "[TASK...]" in known else words
     added = [str(part) for option in SMALL if option in known for part in (option, SMALL[option]) if part is not None]
     if "refine" in words:
         added += ["--set", "aligner_steps=10"]
@@ -108,8 +110,6 @@ class Shell(ExitStack):
         assert can_run(command), command.line
         words = [_ADDRESS.sub(self._served, word) for word in command.words]
         match words:
-            case ["cd", folder]:
-                os.chdir(folder)
             case ["make", *_]:
                 for step in recipe_of(words) if tuple(words) not in _made else ():
                     self.run(step)

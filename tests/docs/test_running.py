@@ -36,8 +36,8 @@ def follow(tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     (tmp_path / "scripts").symlink_to(ROOT / "scripts")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")  # only now, or the import above would keep it
     monkeypatch.setattr(evaluation, "open_workers", lambda *arguments: parallel.open_workers(1))
 
     def run(chosen):

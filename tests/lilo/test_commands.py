@@ -1,7 +1,5 @@
 import json
 import re
-import subprocess
-import sys
 
 import imageio_ffmpeg
 import pytest
@@ -134,8 +132,3 @@ def test_bench_gives_each_figure_as_a_ratio(short_task, command, part, count):
     assert len(rows) == count
     for ours, other, inverse, ratio in rows:
         assert (float(ours) / float(other)) ** (-1 if inverse else 1) == pytest.approx(float(ratio), rel=0.05)
-
-
-def test_the_example_policy_runs(examples):
-    result = subprocess.run([sys.executable, "own_policy.py"], cwd=examples, capture_output=True, text=True)
-    assert (result.stdout, result.stderr) == ("progress 100%\n", "")
