@@ -24,6 +24,7 @@ from skills.ways import Guide, Way, rank
 
 _LET_GO, _PINCH = (np.append(np.zeros(6), grip) for grip in (OPEN, CLOSE))
 _WAIT_STEPS, _PAUSE_STEPS, _PINCH_STEPS = 40, 5, 10
+_SHUT = 0.002  # metres between fingers that hold nothing
 _PAUSES = 2  # looks again from where it is, before the wrist camera is moved
 
 
@@ -114,7 +115,9 @@ class Executor:
                 gripper = self._robot.gripper()
                 self._robot.step(servo(pose_error(gripper.pose, situation.gripper.pose), gripper.velocity, grip))
             yield (situation := self.look())
-        if grip == OPEN:  # what it holds is in front of the wrist camera wherever that goes
+        if (
+            grip == OPEN or situation.gripper.opening < _SHUT
+        ):  # what it holds is in front of the wrist camera wherever that goes
             with suppress(AttemptFailed):
                 self._go(viewpoints(skill, situation), None, situation)
                 yield self.look()

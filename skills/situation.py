@@ -13,6 +13,7 @@ from skills.kinds import Skill
 
 TOUCHING = 0.002  # shapes closer than this are in contact
 _MOST_SLACK = 0.008
+_PLAY = 0.004  # how far the pair of fingers can be off centre
 
 
 def slack(scene: Scene, *names: str) -> float:
@@ -28,11 +29,11 @@ class Situation:
     upcoming: Sequence[Skill] = ()  # what follows the skill that a way is wanted for
 
     def holds(self, name: str) -> bool:
-        """Both fingers press on the object."""
+        """Both fingers press on the object. They may have been pushed aside together, which `opening` does not show."""
         opening, shape = self.gripper.opening, self.scene.shape(name)
         squeezing = self.gripper.commanded_opening < opening
-        fingers, gap = self.hand.fingers_at(opening), TOUCHING + slack(self.scene, name)
-        return squeezing and all(clearance(finger, self.gripper.pose, shape) < gap for finger in fingers)
+        near, far = sorted(float(clearance(each, self.gripper.pose, shape)) for each in self.hand.fingers_at(opening))
+        return bool(squeezing and far + np.clip(near, -_PLAY, 0) < TOUCHING + slack(self.scene, name))
 
     def touches(self, name: str) -> bool:
         hand = self.hand.shape(self.gripper.opening)

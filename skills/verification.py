@@ -15,7 +15,7 @@ from skills.situation import Situation
 Verifier = Callable[[Skill, Situation, Situation], bool]  # the skill, the start of the attempt, and now
 Operator = Callable[[Skill], bool]  # a person's word on whether the skill succeeded
 
-_DIRECTIONS = np.vstack([np.eye(3), -np.eye(3)])
+_SHIFTS = 1.5 * np.vstack([np.eye(3), -np.eye(3)])  # in errors: a tilted object's origin is further off than its centre
 
 
 class Verdict(StrEnum):
@@ -78,6 +78,6 @@ def _alternatives(skill: Skill, scene: Scene) -> Iterator[Scene]:
             yield replace(scene, joints={**scene.joints, name: replace(joint, position=joint.position + shift)})
     elif (body := scene.bodies.get(name)) and body.error:
         error = np.linalg.norm([scene.bodies[each].error for each in skill.bodies(scene)])
-        for motion in make_pose(error * _DIRECTIONS):  # a speed is measured since the last look, so it may have stopped
+        for motion in make_pose(error * _SHIFTS):  # a speed is measured since the last look, so it may have stopped
             other = replace(body, pose=motion @ body.pose, shape=moved(body.shape, motion), speed=0.0)
             yield replace(scene, bodies={**scene.bodies, name: other})

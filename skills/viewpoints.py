@@ -9,6 +9,7 @@ from skills.situation import Situation
 from skills.ways import Way
 
 _HEIGHTS = (0.15, 0.08, 0.22)  # of the fingertips above it
+_FRONT = 0.02  # metres
 _ELSEWHERE = 0.05  # a viewpoint nearer to the present one shows nothing new
 
 
@@ -17,6 +18,9 @@ def viewpoints(skill: Skill, situation: Situation) -> list[Way]:
     scene, gripper = situation.scene, situation.gripper.pose
     doubtful = [name for name in sorted(skill.bodies(scene)) if not scene.bodies[name].sure]
     points = corners(scene.shape(doubtful[0] if doubtful else skill.subject))
+    if not doubtful and (joint := scene.joints.get(skill.subject)) and joint.slides:  # a drawer shows only its front
+        outwards = points @ joint.axis * np.sign(sum(joint.states["open"]))
+        points = points[outwards > outwards.max() - _FRONT]
     top = np.append(points[:, :2].mean(axis=0), points[:, 2].max())
     yaw = np.arctan2(gripper[1, 0], gripper[0, 0])
     poses = make_pose(top + np.outer(_HEIGHTS, UP), turn(yaw * UP) @ np.diag([1, -1, -1]))

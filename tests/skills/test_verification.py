@@ -14,6 +14,7 @@ from skills.kinds import Skill
 from skills.relations import CENTRED
 from skills.situation import Situation
 from skills.verification import AUTOMATIC, Verdict, Verification, effect
+from skills.viewpoints import viewpoints
 
 PLACE, OPEN = Skill(KINDS["place_on"], "cup", "plate", ""), Skill(KINDS["open"], "drawer", None, "")
 DOT = make_boxes([0, 0, 0], 0.001)
@@ -75,3 +76,18 @@ def test_the_operator_is_asked_only_after_every_look_was_unsure(word):
 def test_with_no_verifier_the_operator_alone_decides():
     alone = Verification(None, lambda skill: False)
     assert alone.decide(PLACE, seen(), [seen()]) is Verdict.NO and not alone.passes(PLACE, seen(), seen())
+
+
+@pytest.mark.parametrize(("aside", "width", "held"), [(0, 0.06, True), (0.0035, 0.06, True), (0.004, 0.05, False)])
+def test_fingers_that_were_pushed_aside_together_still_hold(aside, width, held):
+    fingers = tuple(make_boxes([side * 0.005, 0, 0], 0.005) for side in (-1, 1))
+    can = Body(make_pose(), make_boxes([aside, 0, 0], width / 2), 0, True)
+    gripper = GripperState(np.eye(4), np.zeros(6), 0.06, 0)
+    assert Situation(Scene({"can": can}, {}, {}, NO_BOXES), gripper, Hand(DOT, fingers, 0.08)).holds("can") is held
+
+
+def test_another_look_at_a_drawer_is_from_over_its_front():
+    cabinet = Body(make_pose(), make_boxes([0, 0, 0], 0.1), 0, False)
+    drawer = Joint("cabinet", True, UP, np.array([0, 1, 0]), 0, {"open": (-np.inf, -0.1)}, np.ones(1, bool), 0.02)
+    now = replace(seen(), scene=Scene({"cabinet": cabinet}, {}, {"drawer": drawer}, NO_BOXES))
+    assert viewpoints(OPEN, now)[0].poses[0, :2, 3] == pytest.approx([0, -0.1])
