@@ -81,15 +81,17 @@ def skill_display(title: str, skills: Sequence[Skill], show: bool) -> Iterator[L
         yield board.on_event
         return
     board.most_rows = max(3, console.height - 6)
-    with Live(board, console=console, refresh_per_second=4) as live:
-        _showing.append(live)
-        try:
-            yield board.on_event
-        finally:
-            _showing.remove(live)
-            board.most_rows = MAX_SKILLS
-    if not console.is_terminal:  # there `Live` leaves its last line open
-        console.line()
+    live = Live(board, console=console, refresh_per_second=4)
+    _showing.append(live)
+    try:
+        live.start(refresh=True)
+        yield board.on_event
+    finally:
+        _showing.remove(live)
+        board.most_rows = MAX_SKILLS
+        live.stop()
+        if not console.is_terminal:  # there `Live` leaves its last line open
+            console.line()
 
 
 def ask_whether(question: str) -> bool:

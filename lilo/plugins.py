@@ -1,9 +1,11 @@
 """Users' own code, named as "module:object"."""
 
 import importlib
+import inspect
 import re
 import sys
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 
 from lilo.errors import InputError, unknown
@@ -20,7 +22,7 @@ def is_reference(name: str) -> bool:
 
 def import_object(name: str) -> Any:
     """The object that "module:object" names or, if that is a class, an instance of it."""
-    if not is_reference(name):
+    if not is_reference(name) or ".py:" in name:
         raise InputError(f"{name!r} does not name a Python object. Write module:object, without the file's `.py`.")
     module, _, attribute = name.partition(":")
     if "" not in sys.path:
@@ -34,12 +36,19 @@ def import_object(name: str) -> Any:
     found = members[attribute]
     if isinstance(found, type) and issubclass(found, SkillKind):
         raise InputError(f"{name} is a class. Name an instance, such as `{attribute}('verb', 'predicate')`.")
-    return found() if isinstance(found, type) else found
+    if not isinstance(found, type):
+        return found
+    try:
+        inspect.signature(found).bind()
+    except TypeError as error:
+        raise InputError(f"{name} is a class that needs arguments ({error}). Name an instance of it.") from None
+    return found()
 
 
 def check_actor(policy: Any) -> Any:
     size = getattr(policy, "image_size", None)
-    if not callable(getattr(policy, "act", None)) or not isinstance(size, int) or not 0 <= size <= MAX_IMAGE_SIZE:
+    fits = isinstance(size, Integral) and 0 <= int(size) <= MAX_IMAGE_SIZE
+    if not (fits and callable(getattr(policy, "act", None))):
         raise InputError(f"A policy needs a method `act(observation)` and an `image_size` from 0 to {MAX_IMAGE_SIZE}.")
     return policy
 

@@ -51,7 +51,8 @@ def train_aligner(groups: Sequence[Sightings], steps: int, seed: int, workers: i
     aligner.camera[:] = torch.from_numpy(groups[0].camera)
     aligner.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(aligner.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, steps, pct_start=0.05, anneal_strategy="linear")
+    rise = 0.05 if steps > 20 else 0.0  # one of exactly one step would divide by zero
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, steps, pct_start=rise, anneal_strategy="linear")
     spacing = torch.from_numpy(SPACING).float()
     for *sights, errors, hopeless in prefetched(partial(_batch, groups, seed), range(steps), workers):
         views, angles, wanted = _vary(*aligner.project(*(each.numpy() for each in sights)), errors.float())

@@ -44,6 +44,7 @@ def main() -> None:
         sys.exit(_run(sys.argv[1:]))
     except Exception as error:
         if (message := explain(error)) is None:
-            raise
-        print("lilo:", *message.splitlines(), file=sys.stderr)
+            sys.excepthook(type(error), error, error.__traceback__)  # left to Python, its status would be 1
+        else:
+            print("lilo:", *message.splitlines(), file=sys.stderr)
         sys.exit(2)

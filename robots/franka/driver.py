@@ -96,6 +96,8 @@ class Franka:
             raise RobotFault(f"Lost the Franka ({_one_line(error)}). Check its cable.") from None
         except (franky.ControlException, franky.CommandException, franky.InvalidOperationException) as error:
             raise RobotFault(f"The Franka stopped ({_one_line(error)}). Clear the cause, and look in Desk.") from None
+        except RuntimeError as error:  # franky has no class for its motion generator's failures
+            raise RobotFault(f"franky failed ({_one_line(error)}), and the Franka stopped. Run again.") from None
 
 
 class FrankaHand:

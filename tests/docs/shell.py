@@ -92,7 +92,7 @@ def reduced(words):
         words = [*words, SMALL_TASK] if "[TASK...]" in known else words
     added = [str(part) for option in SMALL if option in known for part in (option, SMALL[option]) if part is not None]
     if "refine" in words:
-        added += ["--set", "aligner_steps=10"]
+        added += ["--set", "aligner_steps=20"]
     if Path(policy := parse(words).get("policy", "")).parent.name == "checkpoints":
         load_policy(policy)  # so few steps have taught it nothing, so the shipped one acts in its place
         added += ["--policy", "stella"]

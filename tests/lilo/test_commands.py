@@ -132,3 +132,10 @@ def test_bench_gives_each_figure_as_a_ratio(short_task, command, part, count):
     assert len(rows) == count
     for ours, other, inverse, ratio in rows:
         assert (float(ours) / float(other)) ** (-1 if inverse else 1) == pytest.approx(float(ratio), rel=0.05)
+
+
+def test_a_policy_that_raises_shows_its_traceback_and_is_no_failed_task(short_task, in_process, tmp_path):
+    (tmp_path / "broken.py").write_text("import numpy\nclass P:\n image_size = numpy.int64(0)\n def act(s, o): 1 / 0")
+    status, printed = in_process(f"run {short_task} --policy broken:P --no-video")
+    assert (status, printed.out[-1]) == (2, "\n")
+    assert "broken.py" in printed.err and "ZeroDivisionError" in printed.err

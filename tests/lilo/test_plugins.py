@@ -14,6 +14,8 @@ def test_a_kind_of_skill_is_named_by_its_module_in_the_working_folder(examples, 
     ("kinds", "message"),
     [
         (["own_skill.py"], "Write module:object"),
+        (["own_skill.py:STRAIGHTEN"], "without the file's `.py`"),
+        (["lilo.tasks.catalog:Category"], "is a class that needs arguments"),
         (["own_skil:STRAIGHTEN"], "Cannot import the module 'own_skil'"),
         (["own_skill:STRAIGHTN"], "Unknown object in own_skill 'STRAIGHTN'. Nearest valid names: STRAIGHTEN"),
         (["own_skill:Straighten"], "is a class. Name an instance"),
