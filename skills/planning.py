@@ -46,11 +46,11 @@ class MotionPlanner:
         self._model.set_base_pose(mplib.Pose())
         self._model.set_move_group(f"link{self._tool}")
         self._mobility = np.linalg.inv(arm.inertia)
-        self._world = mplib.PlanningWorld([self._model], [])
+        self._world, self._carrying = mplib.PlanningWorld([self._model], []), False
 
     def observe(self, cloud: Array, held: Boxes) -> None:
         """Set the obstacle points, in the world frame, and the held object's shape, in the gripper's."""
-        self._world = mplib.PlanningWorld([self._model], [])
+        self._world, self._carrying = mplib.PlanningWorld([self._model], []), bool(len(held))
         points = cloud @ self._base_from_world[:3, :3].T + self._base_from_world[:3, 3]
         self._world.add_point_cloud("cloud", points, VOXEL)
         self._world.get_allowed_collision_matrix().set_entry("link0", "cloud", True)  # it stands on the table
@@ -101,7 +101,7 @@ class MotionPlanner:
             raise AttemptFailed(Cause.START_IN_COLLISION)
         for route in self._simple_routes(start, goal):
             if self._is_free(route):
-                return _densify(self._with_corners_cut(route))
+                return _densify(route if self._carrying else self._with_corners_cut(route))
         for search in range(_SEARCHES):  # OMPL checks its edges more coarsely, so its path may clip something
             mplib.set_global_seed(seed + search)
             status, found = OMPLPlanner(self._world).plan(start, [goal], time=_SEARCH_SECONDS, range=0.3)

@@ -7,7 +7,7 @@ from heapq import heappop, heappush
 import numpy as np
 
 from perception.boxes import Boxes, clearance, make_boxes
-from perception.poses import Array, Pose, angle_between, distance_between, shifted
+from perception.poses import Array, Pose, angle_between, shifted
 from robots.interface import CLOSE, OPEN, GripperState, JointRobot, Robot
 from skills.failures import AttemptFailed, Cause
 from skills.planning import MotionPlanner
@@ -142,8 +142,12 @@ class Reacher:
             raise AttemptFailed(Cause.OFF_COURSE)
 
     def _follow(self, poses: Pose, grip: float) -> None:
-        """Chase a point that stays a little ahead of the gripper on the path."""
-        lengths = np.concatenate([[0], np.cumsum(_effort(poses[:-1], poses[1:]))])
+        """Chase a point that stays a little ahead of the gripper on the path.
+
+        An empty hand goes as fast as each axis allows. A full one does not: what slips would be thrown against things.
+        """
+        norm = np.inf if grip == OPEN else 2
+        lengths = np.concatenate([[0], np.cumsum(_separation(poses[:-1], poses[1:], norm))])
         index, grasp = 0, self._robot.gripper().opening
         for _ in range(40 + int(lengths[-1] / 0.005)):
             gripper = self._robot.gripper()
@@ -158,8 +162,8 @@ class Reacher:
             ahead = min(int(np.searchsorted(lengths, lengths[index] + _LOOKAHEAD)), len(poses) - 1)
             error = pose_error(pose, poses[ahead])
             # Scale both parts alike, so that the gripper does not turn ahead of, or behind, its travel.
-            error *= _LOOKAHEAD / max(_LOOKAHEAD, float(_effort(pose, poses[ahead])))
-            self._robot.step(servo(error, gripper.velocity, grip, np.inf))
+            error *= _LOOKAHEAD / max(_LOOKAHEAD, float(_separation(pose, poses[ahead], norm)))
+            self._robot.step(servo(error, gripper.velocity, grip, norm))
         raise AttemptFailed(Cause.OFF_COURSE)
 
 
@@ -168,10 +172,5 @@ def _check_grasp(gripper: GripperState, grip: float, grasp: float) -> None:
         raise AttemptFailed(Cause.DROPPED)
 
 
-def _separation(start: Pose, end: Pose) -> Array:
-    return np.maximum(distance_between(start, end), _RADIAN * angle_between(start, end))
-
-
-def _effort(start: Pose, end: Pose) -> Array:
-    """As `_separation`, but only the longest axis of a shift counts, since all three can move at full speed at once."""
-    return np.maximum(abs(end - start)[..., :3, 3].max(axis=-1), _RADIAN * angle_between(start, end))
+def _separation(start: Pose, end: Pose, norm: float = 2) -> Array:
+    return np.maximum(np.linalg.norm((end - start)[..., :3, 3], norm, axis=-1), _RADIAN * angle_between(start, end))

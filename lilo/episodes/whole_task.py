@@ -1,4 +1,4 @@
-"""An episode with a whole-task policy, as the paper's baselines are. It loads neither MPLib, Open3D nor `stella`."""
+"""An episode with a whole-task policy, as the paper's baselines are. It loads neither MPLib, Open3D nor a model."""
 
 import time
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Whole episodes with the teacher. Those that share a scene are neighbours, as only the latest scene is kept."""
 
-import runpy
-
 import pytest
 
 import lilo
@@ -46,7 +44,7 @@ def test_the_example_bddl_file_is_done(examples):
 
 def test_the_example_kind_of_skill_is_planned_and_taught_with_a_place_beside(examples, monkeypatch):
     monkeypatch.chdir(examples)
-    episode = runpy.run_path("own_skill.py", run_name="__main__")["episode"]
+    episode = lilo.run("tidy-desk.yaml", policy="teacher", skills=["own_skill:STRAIGHTEN"])
     assert verbs(episode.skills) == "straighten pick place_beside"
     assert episode.reaches >= 3
     assert episode.strict_success, episode.failures

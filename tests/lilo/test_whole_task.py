@@ -22,7 +22,7 @@ from robots.libero import stock
 from skills.teacher.expert import Teacher
 
 CONFIGURATIONS = [f"{name}.{order}" for name, task in find_tasks(["benchmark"]).items() for order in task.orders]
-HEAVY = ["mplib", "open3d", "stella", "torch", "transformers"]
+HEAVY = ["mplib", "open3d", "stella.model", "torch", "transformers"]
 
 
 class Replay:
