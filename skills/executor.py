@@ -115,9 +115,8 @@ class Executor:
                 gripper = self._robot.gripper()
                 self._robot.step(servo(pose_error(gripper.pose, situation.gripper.pose), gripper.velocity, grip))
             yield (situation := self.look())
-        if (
-            grip == OPEN or situation.gripper.opening < _SHUT
-        ):  # what it holds is in front of the wrist camera wherever that goes
+        # What it holds is in front of the wrist camera wherever that goes.
+        if grip == OPEN or situation.gripper.opening < _SHUT:
             with suppress(AttemptFailed):
                 self._go(viewpoints(skill, situation), None, situation)
                 yield self.look()
