@@ -1,7 +1,8 @@
 """Errors for what users type."""
 
 from collections.abc import Collection
-from difflib import SequenceMatcher
+
+from stella.names import unknown_name
 
 
 class InputError(ValueError):
@@ -9,13 +10,7 @@ class InputError(ValueError):
 
 
 def unknown(what: str, name: str, valid: Collection[str], known: Collection[str] = ()) -> InputError:
-    """An error that offers the nearest valid names. Those that are `known` exist, but may not be valid here."""
-    problem = f"{name!r} cannot be the {what}" if name in known else f"Unknown {what} {name!r}"
-    if not valid:
-        return InputError(f"{problem}; there are none to choose from here.")
-    typed = name[:100].lower()
-    nearest = sorted(valid, key=lambda other: (-SequenceMatcher(None, other.lower(), typed).ratio(), other))
-    return InputError(f"{problem}. Nearest valid names: {', '.join(nearest if len(nearest) <= 5 else nearest[:3])}.")
+    return InputError(unknown_name(what, name, valid, known))
 
 
 def choose(what: str, name: str, valid: Collection[str], known: Collection[str] = ()) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from perception.boxes import Boxes, clearance
 from perception.poses import Pose
 
+SHUT = 0.002  # metres between fingers that hold nothing
 _AT_HAND = 0.006  # between a finger and the estimate of what it presses on
 _IDENTITY = np.eye(4)
 

@@ -13,12 +13,12 @@ from perception.looks import Look
 from perception.meshless import model_on_points
 from perception.models import Thing
 from perception.poses import UP, Array, invert, make_pose
-from perception.posture import Posture
+from perception.posture import SHUT, Posture
 from perception.scene import SURE
 
 _WITHIN_REACH = 0.02  # of the hand or what it holds: such an object may have been moved
 _STIRRED_ERROR = 0.004
-_SLIP, _SHUT = 0.01, 0.002  # fingers that have moved this much, or are this close, have lost what they held
+_SLIP = 0.01  # fingers that have moved this much have lost what they held
 _JITTER, _BASELINE = 0.0025, 0.1  # metres that estimates differ by at rest; the seconds that speed is measured over
 _RECHECK = 0.75  # an object that has been stirred and fits worse than this is searched for all the same
 _FALL = 0.3
@@ -46,7 +46,7 @@ class Tracker:
         """Bring the beliefs up to date by the robot's own signals: what it holds has moved with it."""
         beliefs, before, self._posture = self.beliefs, self._posture, posture
         if self._held and before:
-            if posture.squeezing and abs(posture.opening - before.opening) < _SLIP and posture.opening > _SHUT:
+            if posture.squeezing and abs(posture.opening - before.opening) < _SLIP and posture.opening > SHUT:
                 self._move(beliefs[self._held].carried(posture.gripper @ invert(before.gripper)))
             else:
                 self._loose.add(self._held)

@@ -9,6 +9,7 @@ import numpy as np
 
 from perception.boxes import clearance
 from perception.poses import Pose, invert
+from perception.posture import SHUT
 from perception.scene import Perception, Scene
 from robots.interface import CLOSE, OPEN, Robot
 from skills.failures import AttemptFailed, Cause
@@ -24,7 +25,6 @@ from skills.ways import Guide, Way, rank
 
 _LET_GO, _PINCH = (np.append(np.zeros(6), grip) for grip in (OPEN, CLOSE))
 _WAIT_STEPS, _PAUSE_STEPS, _PINCH_STEPS = 40, 5, 10
-_SHUT = 0.002  # metres between fingers that hold nothing
 _PAUSES = 2  # looks again from where it is, before the wrist camera is moved
 
 
@@ -116,7 +116,7 @@ class Executor:
                 self._robot.step(servo(pose_error(gripper.pose, situation.gripper.pose), gripper.velocity, grip))
             yield (situation := self.look())
         # What it holds is in front of the wrist camera wherever that goes.
-        if grip == OPEN or situation.gripper.opening < _SHUT:
+        if grip == OPEN or situation.gripper.opening < SHUT:
             with suppress(AttemptFailed):
                 self._go(viewpoints(skill, situation), None, situation)
                 yield self.look()

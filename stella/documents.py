@@ -19,7 +19,8 @@ from pydantic import (
 )
 
 from stella.errors import StellaError
-from stella.faults import Lines, blaming, explain, marked, unknown_name
+from stella.faults import Lines, blaming, explain, marked
+from stella.names import unknown_name
 from stella.yaml_reading import MAX_FILE_BYTES, TOO_LARGE, from_yaml
 
 VERSION = 1

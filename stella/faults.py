@@ -1,14 +1,14 @@
 """Saying what is wrong with a file that a person wrote, and where, in one line."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from difflib import get_close_matches
 from typing import Any
 
 from pydantic import ValidationError
 
 from stella.errors import StellaError
+from stella.names import unknown_name
 
 Place = tuple[str | int, ...]  # keys and list positions, from the top of a document
 Lines = dict[Place, int]
@@ -72,11 +72,6 @@ def explain(fault: Mapping[str, Any]) -> str:
         case known, _, _ if known in _REASONS:
             return _REASONS[known].format(**facts)
     return fault["msg"].removeprefix("Value error, ").removesuffix(".") + "."
-
-
-def unknown_name(what: str, name: str, valid: Collection[str]) -> str:
-    nearest = get_close_matches(name[:100], valid, cutoff=0)
-    return f"Unknown {what} {name[:100]!r}. Nearest valid names: {', '.join(nearest)}."
 
 
 def _line_of(place: Place, lines: Mapping[Place, int]) -> int | None:

@@ -11,7 +11,8 @@ from stella.actions import Normalisation
 from stella.config import RECIPES, Design
 from stella.documents import ANY_CASE, NearbyPath, Strict, Version, locate, opened
 from stella.errors import StellaError
-from stella.faults import blaming, unknown_name
+from stella.faults import blaming
+from stella.names import unknown_name
 from stella.yaml_reading import from_yaml
 
 BUILT_IN = ("small", "refine", "paper", "paper-joints")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # Each part's function, within `lilo.bench`. The first take tasks, and the others make their own inputs.
 _OF_TASKS = {"episodes": "episodes:rows", "perception": "episodes:perception_rows", "start": "start:rows"}
-_OTHERS = {name: f"{name}:rows" for name in ("tasks", "runs", "pool", "training", "serving")}
+_OTHERS = {name: f"{name}:rows" for name in ("tasks", "reading", "planning", "runs", "pool", "training", "serving")}
 PARTS = _OF_TASKS | _OTHERS
 
 

@@ -124,7 +124,9 @@ def test_a_failed_task_gives_status_1(short_task, in_process):
     assert not re.search(r"^ +(Reaches|Strict)", printed.out, re.MULTILINE)
 
 
-@pytest.mark.parametrize(("part", "count"), [("episodes", 5), ("start", 4), ("tasks", 4)])
+@pytest.mark.parametrize(
+    ("part", "count"), [("episodes", 5), ("start", 4), ("tasks", 4), ("reading", 6), ("planning", 5)]
+)
 def test_bench_gives_each_figure_as_a_ratio(short_task, command, part, count):
     result = command("bench", short_task, "--part", part, "--policy", "teacher")
     assert (result.returncode, result.stderr) == (0, "")
