@@ -14,18 +14,15 @@ from lilo.runs import jobs
 from lilo.runs.folder import RunFolder, describe
 from lilo.tasks.library import find_task
 from lilo.tasks.names import PLANNED
-from lilo.tasks.orders import one_order
-from lilo.tasks.task import Task
-
-MAX_INSTRUCTION = 2000
+from lilo.tasks.task import MAX_SENTENCE, Task
 
 
 def plan(task: str | Path, *, order: str | None = None, instruction: str | None = None, **options: Any) -> list[str]:
     """The checked steps that `run` would carry out. `InputError` if the planner finds none."""
     settings = Options(**options)
     trial = prepare(*find_task(task, settings.kinds), order, instruction, settings)
-    if trial.planning and trial.planning.problem:
-        raise InputError(trial.planning.problem)
+    if trial.unplanned:
+        raise InputError(trial.unplanned)
     return list(map(str, trial.skills))
 
 
@@ -77,20 +74,20 @@ def prepare(name: str, task: Task, order: str | None, instruction: str | None, o
     if options.symbolic:
         if instruction is not None:
             raise InputError("The symbolic planner reads goals, not words. Add --planner local or an endpoint's URL.")
-        return Trial(name, task, *one_order(name, task, order, options.seed, options.kinds), 0, options)
+        return Trial.first(name, task, options, order)
     if instruction is not None:
         if (
             not instruction.strip()
-            or len(instruction) > MAX_INSTRUCTION
+            or len(instruction) > MAX_SENTENCE
             or not " ".join(instruction.split()).isprintable()
         ):
-            raise InputError(f"Give an instruction of 1 to {MAX_INSTRUCTION} printable characters.")
+            raise InputError(f"Give an instruction of 1 to {MAX_SENTENCE} printable characters.")
         task = task.model_copy(update={"instruction": instruction, "goal": [], "orders": {}, "instructions": {}})
     if order is not None:
         raise InputError("A language planner chooses the order itself. Leave out --order.")
     from lilo.episodes.planning import planned
 
     trial = planned(Trial(name, task, PLANNED, [], 0, options))
-    if instruction is not None and trial.planning and trial.planning.problem:
-        raise InputError(trial.planning.problem)
+    if instruction is not None and trial.unplanned:
+        raise InputError(trial.unplanned)
     return trial

@@ -17,7 +17,6 @@ from lilo.options import MAX_STEPS, Options
 from lilo.plugins import MAX_IMAGE_SIZE
 from lilo.records import Trial
 from lilo.tasks.library import BUILT_IN, find_task, find_tasks
-from lilo.tasks.orders import one_order
 from robots.libero.fidelity import SCENE, StockCameras
 from robots.libero.oracle import Oracle
 from robots.libero.simulator import Simulator
@@ -44,9 +43,7 @@ class Environment(gymnasium.Env[Observation, np.ndarray]):
         _check_count("image_size", image_size, 0, MAX_IMAGE_SIZE)
         if max_steps is not None:
             _check_count("max_steps", max_steps, 1, MAX_STEPS)
-        name, found = find_task(task)
-        options = Options(whole_task=True, max_steps=max_steps)
-        self._trial = Trial(name, found, *one_order(name, found, order, 0), 0, options)
+        self._trial = Trial.first(*find_task(task), Options(whole_task=True, max_steps=max_steps), order)
         self._size = image_size
         self._rollout: Rollout | None = None
         self.render_mode = render_mode and choose("render mode", render_mode, self.metadata["render_modes"])

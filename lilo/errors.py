@@ -17,3 +17,8 @@ def choose(what: str, name: str, valid: Collection[str], known: Collection[str] 
     if name not in valid:
         raise unknown(what, name, valid, known)
     return name
+
+
+def one_line(error: BaseException) -> str:
+    """For an error that does not explain itself."""
+    return " ".join(f"{type(error).__name__}: {error}".split())[:500]

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from lilo.options import Options
+from lilo.tasks.orders import one_order
 from lilo.tasks.suites import suite_of
 from lilo.tasks.task import Task
 from orchestrator.events import SkillFailed
@@ -43,6 +44,16 @@ class Trial:
     number: int = 0
     options: Options = field(default_factory=Options)
     planning: Planning | None = None
+
+    @classmethod
+    def first(cls, name: str, task: Task, options: Options, order: str | None = None) -> "Trial":
+        """Of the task's first order, a named one or a "random" one."""
+        return cls(name, task, *one_order(name, task, order, options.seed, options.kinds), options=options)
+
+    @property
+    def unplanned(self) -> str | None:
+        """Why its planner gave no plan. The robot then stays still."""
+        return self.planning.problem if self.planning else None
 
     @property
     def seed(self) -> int:

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.poses import Pose
+from perception.poses import Array, Pose
 from perception.scene import Image
 
 Depth = NDArray[np.float32]  # (height, width) in metres along z; 0, NaN and infinity all mean "no reading"
@@ -22,6 +22,10 @@ class Lens:
     fy: float
     cx: float
     cy: float
+
+    @property
+    def matrix(self) -> Array:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
 
 @dataclass(frozen=True)

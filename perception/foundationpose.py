@@ -56,9 +56,9 @@ class FoundationPose:
             self._ask(model=len(self._models), vertices=mesh.triangles.reshape(-1, 3), colours=colours)
             self._models[model] = len(self._models)
         frame = look.frames[camera]
-        matrix = np.array([[frame.lens.fx, 0, frame.lens.cx], [0, frame.lens.fy, frame.lens.cy], [0, 0, 1]])
         depth = np.nan_to_num(np.asarray(frame.depth, np.float32), posinf=0, neginf=0)
-        poses = self._ask(model=self._models[model], K=matrix, rgb=frame.colour, depth=depth, **request)["poses"]
+        picture = {"K": frame.lens.matrix, "rgb": frame.colour, "depth": depth}
+        poses = self._ask(model=self._models[model], **picture, **request)["poses"]
         return frame.world_from_camera @ poses[np.isfinite(poses).all(axis=(1, 2))]
 
     def _start(self) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import scipy  # which loads `ndimage` only when it is used
 
 from perception.models import Model
-from perception.poses import UP, Array, Pose, make_pose, turn
+from perception.poses import Array, Pose, even_turns, make_pose, turn, turn_about
 from perception.surfaces import Surface
 
 TIPS = turn(np.pi / 2 * np.array([[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [2, 0, 0]]))  # each side up
@@ -16,7 +16,7 @@ _FINEST, _COARSEST = 0.012, 0.025  # between the places of a sweep
 
 
 def yawed(stances: Array, count: int) -> Array:
-    return (turn(np.arange(count)[:, None, None] * 2 * np.pi / count * UP) @ stances).reshape(-1, 3, 3)
+    return (even_turns(count)[:, None] @ stances).reshape(-1, 3, 3)
 
 
 def centred(model: Model, rotations: Array, points: Array, table: float) -> Pose:
@@ -43,7 +43,7 @@ def swept(model: Model, rotations: Array, points: Array, table: float, centre: A
 def spun(surface: Surface, pose: Pose, axis: Array, count: int) -> Pose:
     """Turned about one of its own axes, through its bulk, to find a handle or a label."""
     bulk = np.median(surface.points[:300], axis=0)
-    return pose @ make_pose(bulk, turn(np.arange(count)[:, None] * 2 * np.pi / count * axis)) @ make_pose(-bulk)
+    return pose @ turn_about(bulk, even_turns(count, axis))
 
 
 def _placed(model: Model, rotations: Array, places: Array, lows: Array, highs: Array, table: float) -> Pose:

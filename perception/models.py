@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from perception.boxes import Boxes
 from perception.clouds import VOXEL, skin
 from perception.meshes import Mesh, joined
-from perception.poses import UP, Array, Pose, make_pose, turn
+from perception.poses import UP, Array, Pose, make_pose, turn, turn_about
 from perception.scene import Region
 from perception.surfaces import Surface, mesh_surface
 
@@ -49,7 +49,7 @@ class Articulation:
 
     def motions(self, positions: Array | float) -> Pose:
         along = np.multiply.outer(positions, self.axis)
-        return make_pose(along) if self.slides else make_pose(self.anchor, turn(along)) @ make_pose(-self.anchor)
+        return make_pose(along) if self.slides else turn_about(self.anchor, turn(along))
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,16 @@ def turn(rotation_vector: ArrayLike) -> Array:
     return Rotation.from_rotvec(rotation_vector).as_matrix()
 
 
+def even_turns(count: int, axis: Array = UP) -> Array:
+    """Rotation matrices (count, 3, 3) that go once round an axis."""
+    return turn(np.arange(count)[:, None] * 2 * np.pi / count * axis)
+
+
+def turn_about(points: Array, rotations: Array) -> Pose:
+    """The motions that turn by rotation matrices (..., 3, 3) and leave `points` (..., 3) where they are."""
+    return make_pose(points, rotations) @ make_pose(-points)
+
+
 def turn_between(start: Pose, end: Pose) -> Array:
     """The rotation vectors, in the parent's axes, that take the orientations of `start` to those of `end`."""
     relative = end[..., :3, :3] @ np.swapaxes(start[..., :3, :3], -1, -2)

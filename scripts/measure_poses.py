@@ -22,7 +22,7 @@ from perception.boxes import clearance, corners, free_travel, moved
 from perception.cameras import Camera
 from perception.hypotheses import TIPS, yawed
 from perception.models import Model, Thing
-from perception.poses import UP, Array, Pose, angle_between, invert, make_pose, shifted, turn
+from perception.poses import UP, Array, Pose, angle_between, invert, make_pose, shifted, turn, turn_about
 from perception.registration import distances
 from perception.scene import Body, Scene
 from perception.sight import Sight
@@ -103,7 +103,7 @@ def scatter(simulator: Simulator, truth: Oracle, height: float, rng: np.random.G
 def symmetries(model: Model) -> Pose:
     """The turns about its centre that leave its shape as it is, in steps of 5 degrees."""
     surface = model.whole.surface
-    poses = make_pose(surface.centre, model.standing.T @ yawed(TIPS, 72) @ model.standing) @ make_pose(-surface.centre)
+    poses = turn_about(surface.centre, model.standing.T @ yawed(TIPS, 72) @ model.standing)
     gaps = np.array([np.quantile(distances(surface, surface.points[:500], pose), 0.98) for pose in poses])
     return poses[gaps <= max(SYMMETRIC, gaps[0])]  # the first is no turn at all
 

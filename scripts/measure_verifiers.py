@@ -19,7 +19,6 @@ from lilo.options import Options
 from lilo.policies.loading import load_policy
 from lilo.records import Trial
 from lilo.tasks.library import find_tasks
-from lilo.tasks.orders import one_order
 from lilo.tasks.task import Task
 from orchestrator.machine import Orchestrator
 from perception.poses import UP, Array, shifted, turn
@@ -95,7 +94,7 @@ class Audited(Executor):
 def audit(name: str, task: Task, attempts: int, options: Options) -> Tally:
     tally = Tally()
     for number in itertools.count():
-        trial = Trial(name, task, *one_order(name, task, None, options.seed), number, options)
+        trial = replace(Trial.first(name, task, options), number=number)
         start(trial, world_for(task)[0]).settle()
         try:
             Orchestrator(Audited(trial, tally, attempts), task.layout).run(trial.skills)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -69,16 +70,16 @@ class Executor:
         self._before = _ready_for(skill, self._glance())
 
     def interact(self, skill: Skill) -> None:
-        def succeeded() -> bool:
-            return self._verification.passes(skill, self._before, self._glance())
-
-        visible = skill.bodies(self._before.scene)
+        visible, succeeded = skill.bodies(self._before.scene), partial(self._has_succeeded, skill)
         interact(self._robot, self._perception, self._policy, skill.instruction, self.way, visible, succeeded)
 
     def verify(self, skill: Skill) -> None:
         verdict = self._verification.decide(skill, self._before, self._looks(skill))
         if verdict is not Verdict.YES:
             raise AttemptFailed(Cause.NOT_VERIFIED if verdict is Verdict.NO else Cause.UNSURE)
+
+    def _has_succeeded(self, skill: Skill) -> bool:
+        return self._verification.passes(skill, self._before, self._glance())
 
     def _let_go(self) -> Situation:
         for _ in range(_WAIT_STEPS):

@@ -8,7 +8,7 @@ import numpy as np
 from perception.poses import Array, Pose, angle_between, distance_between
 from perception.scene import Perception
 from robots.interface import CLOSE, OPEN, GripperState, Robot
-from skills.policy import CHUNK, Observation, Policy, PolicyError, locate
+from skills.policy import CHUNK, Observation, Policy, PolicyError, as_actions, locate
 from skills.ways import Way
 
 MAX_STEPS = 200
@@ -53,14 +53,8 @@ def interact(
 
 def to_world(chunk: Array, reference: Pose) -> Array:
     """A policy's actions, checked and made ready for the robot."""
-    try:
-        actions = np.array(chunk, float)
-    except (TypeError, ValueError) as error:
-        raise PolicyError(f"The policy must return an array of numbers, not {type(chunk).__name__}.") from error
-    if actions.ndim != 2 or actions.shape[1] != 7 or not 1 <= len(actions) <= CHUNK:
-        raise PolicyError(f"The policy must return 1 to {CHUNK} actions of 7 numbers, not shape {actions.shape}.")
-    if not np.isfinite(actions).all():
-        raise PolicyError("The policy returned NaN or infinity. Check its weights and its normalisation.")
+    if len(actions := as_actions(chunk, 7)) > CHUNK:
+        raise PolicyError(f"The policy must return 1 to {CHUNK} actions, not shape {actions.shape}.")
     motion = (actions[:, :6].reshape(-1, 2, 3) @ reference[:3, :3].T).reshape(-1, 6)
     return np.column_stack([motion.clip(-1, 1), np.where(actions[:, 6] > 0, CLOSE, OPEN)])
 

@@ -87,4 +87,4 @@ class Skill:
         return self.kind.reference(self, scene)
 
     def achieved(self, scene: Scene) -> bool:
-        return self.kind.achieved(self, scene)
+        return bool(self.kind.achieved(self, scene))

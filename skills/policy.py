@@ -34,6 +34,19 @@ class Policy(Protocol):
         """Up to 8 actions (n, 7) in the reference frame's axes, which all run before the next call."""
 
 
+def as_actions(chunk: Array, size: int) -> Array:
+    """What a policy returned, as rows of `size` numbers."""
+    try:
+        actions = np.array(chunk, float)
+    except (TypeError, ValueError) as error:
+        raise PolicyError(f"The policy must return an array of numbers, not {type(chunk).__name__}.") from error
+    if actions.ndim != 2 or actions.shape[1] != size or not len(actions):
+        raise PolicyError(f"The policy must return actions of {size} numbers, not shape {actions.shape}.")
+    if not np.isfinite(actions).all():
+        raise PolicyError("The policy returned NaN or infinity. Check its weights and its normalisation.")
+    return actions
+
+
 def locate(policy: Policy, observation: Observation) -> Pose:
     """Where a policy sees the reference frame to be, in the estimated one. Without a `locate` method, it agrees."""
     if not hasattr(policy, "locate"):

@@ -9,7 +9,7 @@ import numpy as np
 from perception.poses import Array
 from perception.scene import Image, Perception
 from robots.interface import JointRobot
-from skills.policy import CHUNK, Observation, PolicyError
+from skills.policy import CHUNK, Observation, as_actions
 from skills.ways import Way
 
 RATES = {"deltas": 30, "droid": 15}  # actions a second in each space
@@ -62,7 +62,7 @@ def steer(
         gripper = robot.gripper().relative_to(way.reference)
         seen = wrist, gripper, instruction, way.demonstration, step
         chunk = policy.act(JointObservation(*seen, robot.joints(), scene, np.clip(1 - gripper.opening / widest, 0, 1)))
-        for action in _checked(chunk, len(start))[:CHUNK]:
+        for action in as_actions(chunk, len(start) + 1)[:CHUNK]:
             if policy.space == "droid":
                 target, opening = robot.joints() + _DROID_STEP * action[:-1].clip(-1, 1), widest * (action[-1] <= 0.5)
             else:
@@ -75,15 +75,3 @@ def steer(
                 break
             checked, before = step, now
     robot.rest()
-
-
-def _checked(chunk: Array, joints: int) -> Array:
-    try:
-        actions = np.array(chunk, float)
-    except (TypeError, ValueError) as error:
-        raise PolicyError(f"The policy must return an array of numbers, not {type(chunk).__name__}.") from error
-    if actions.ndim != 2 or actions.shape[1] != joints + 1 or not len(actions):
-        raise PolicyError(f"This arm needs actions of {joints} joints and the gripper, not shape {actions.shape}.")
-    if not np.isfinite(actions).all():
-        raise PolicyError("The policy returned NaN or infinity. Check its weights and its normalisation.")
-    return actions

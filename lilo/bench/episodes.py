@@ -19,7 +19,6 @@ from lilo.policies.loading import load_policy
 from lilo.records import Episode, Trajectory, Trial
 from lilo.runs.parallel import open_workers
 from lilo.tasks.bddl import to_bddl
-from lilo.tasks.orders import one_order
 from lilo.tasks.task import Task
 from robots.libero import stock
 from robots.libero.simulator import SUBSTEPS, Simulator
@@ -31,7 +30,7 @@ def rows(tasks: Mapping[str, Task], options: Options) -> Iterator[Row | str]:
     """Episodes are timed in a worker, as `lilo eval` runs them."""
     with open_workers(1, isolate=True) as worker:
         for name, task in tasks.items():
-            trial = Trial(name, task, *one_order(name, task, None, options.seed), 0, options)
+            trial = Trial.first(name, task, options)
             worker.call(_timed_episode, trial)  # this loads compiled code, as stock's first step does
             seconds, episode, trajectory = worker.call(_timed_episode, replace(trial, number=1))
             simulator, env, steps = Simulator(to_bddl(task)), stock.make_env(to_bddl(task)), episode.control_steps
@@ -52,9 +51,8 @@ def perception_rows(tasks: Mapping[str, Task], options: Options) -> Iterator[Row
     """Drawing the cameras' pictures is included."""
     with open_workers(1, isolate=True) as worker:
         for number, (name, task) in enumerate(tasks.items()):
-            order = one_order(name, task, None, options.seed)
             kinds = (Options(policy=options.policy, seed=options.seed, perception=kind) for kind in ("rgbd", "oracle"))
-            trials = [Trial(name, task, *order, 0, kind) for kind in kinds]
+            trials = [Trial.first(name, task, kind) for kind in kinds]
             if not number:
                 worker.call(_timed_episode, trials[0])
             seeing, knowing = (worker.call(_timed_episode, trial)[0] for trial in trials)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from lilo.cli.shared import SeedOption, TaskArgument
+from lilo.cli.shared import SeedOption, SkillsOption, TaskArgument
 from lilo.display import console, say, table
 from lilo.errors import InputError
 from lilo.options import LIBERO, RGBD, Options
@@ -24,20 +24,19 @@ def see(
     task: TaskArgument,
     perception: Annotated[str, Option(help="rgbd, or a perception file.")] = RGBD,
     robot: Annotated[str, Option(help="libero, or a robot file. The arm does not move.")] = LIBERO,
+    skills: SkillsOption = None,
     seed: SeedOption = 0,
     out: Annotated[Path, Option(help="The picture to write.")] = Path("sight.png"),
 ) -> None:
-    options = Options(robot=robot, perception=perception, seed=seed)
+    options = Options(robot=robot, perception=perception, skills=skills or (), seed=seed)
     if options.sensing.source != RGBD:
         raise InputError(f"`lilo see` shows lilo's own camera perception. Use --perception {RGBD}, or a file of it.")
     if out.suffix.lower() not in _FORMATS:
         raise InputError(f"{out} is not the name of a picture. End it in {' or '.join(_FORMATS)}.")
     from lilo.records import Trial
     from lilo.tasks.library import find_task
-    from lilo.tasks.orders import one_order
 
-    name, found = find_task(task)
-    trial = Trial(name, found, *one_order(name, found, None, seed), 0, options)
+    trial = Trial.first(*find_task(task, options.kinds), options)
     from lilo.episodes.overlay import overlay
 
     with _opened(trial) as sight:

@@ -1,13 +1,14 @@
 """The two scores of an episode, from the simulator's truth. The scorer only watches."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lilo.records import Trial
 from lilo.tasks.bddl import LIBERO_PREDICATES, in_libero_terms
 from lilo.tasks.task import Task
-from orchestrator.events import Event, Replanned, SkillFailed, SkillSkipped, Stage, StageStarted
+from orchestrator.events import Event, Replanned, SkillFailed, SkillPassed, SkillSkipped, Stage, StageStarted
 from orchestrator.planner import achievers
 from perception.poses import Array
 from perception.scene import Perception
@@ -44,7 +45,7 @@ class Judge:
         if predicate == "on" and skill.target in simulator.roots:
             offset = simulator.pose(skill.subject)[:3, 3] - simulator.pose(skill.target)[:3, 3]
             near = np.hypot(*offset[:2]) < 0.05 and offset[2] >= -0.01
-            return bool(near and env.check_contact(env.get_object(skill.subject), env.get_object(skill.target)))
+            return bool(near and simulator.in_contact(skill.subject, skill.target))
         if predicate in LIBERO_PREDICATES:
             return bool(env._eval_predicate(in_libero_terms(skill.effect, self._task)))
         return skill.achieved(self._truth.scene())
@@ -65,17 +66,51 @@ class Judge:
         return self.goal_holds()
 
 
-class Scorer:
+class Tally:
+    """What came of an episode's skills, by the robot's own word for each."""
+
+    def __init__(self) -> None:
+        self.passed = 0  # skills passed in order; backtracking never lowers it
+        self.failures: list[SkillFailed] = []
+        self.replans: list[list[str]] = []  # the protocol's trial ends at the first
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case SkillFailed():
+                self.failures.append(event)
+            case SkillPassed(position) | SkillSkipped(position) if not self.replans and position == self.passed:
+                self.passed += self._counts(event)
+            case Replanned(skills):
+                self.replans.append(list(map(str, skills)))
+
+    def scores(self, trial: Trial, goal_holds: bool) -> dict[str, Any]:
+        """Fields of the episode's record. A plan earns only the share of the goal that it would meet."""
+        progress, planning = self.passed / len(trial.skills) if trial.skills else 1.0, trial.planning
+        if planning and not planning.right:
+            progress *= 0 if planning.problem else 1 - len(planning.unmet) / len(trial.task.goal)
+            goal_holds = goal_holds and bool(self.replans)
+        return {
+            "success": progress == 1,
+            "progress": progress,
+            "strict_success": goal_holds,
+            "first_attempt_success": progress == 1 and not self.failures,
+            "failures": self.failures,
+            "replans": self.replans,
+        }
+
+    def _counts(self, event: SkillPassed | SkillSkipped) -> bool:
+        return True
+
+
+class Scorer(Tally):
     """Follows the paper's protocol: the current skill's loosened predicate is tested after each policy step."""
 
     def __init__(self, simulator: "Simulator | World", judge: Judge, skills: Sequence[Skill]) -> None:
+        super().__init__()
         self._simulator, self._judge, self._skills = simulator, judge, skills
         self._current: StageStarted | None = None
         self._start_height = 0.0
         self._reach_steps = 0
-        self.passed = 0  # skills passed in order; backtracking never lowers it
-        self.failures: list[SkillFailed] = []
-        self.replans: list[list[str]] = []  # the protocol's trial ends at the first
         self.steps = self.reaches = self.touching_reaches = 0
 
     def on_event(self, event: Event) -> None:
@@ -83,18 +118,12 @@ class Scorer:
             self.reaches += 1
             self.touching_reaches += self._touched_something(self._current.skill)
         self._current, self._reach_steps = None, 0
-        match event:
-            case SkillFailed():
-                self.failures.append(event)
-            case SkillSkipped(position) if not self.replans and position == self.passed:
-                self.passed += self._judge.done_already(self._skills[position + self._skills[position].picks])
-            case Replanned(skills):
-                self.replans.append(list(map(str, skills)))
-            case StageStarted(_, stage, skill):
-                self._current = event
-                self._simulator.touched[:] = False
-                if stage is Stage.INTERACTING:
-                    self._start_height = self._judge.height(skill)
+        super().on_event(event)
+        if isinstance(event, StageStarted):
+            self._current = event
+            self._simulator.touched[:] = False
+            if event.stage is Stage.INTERACTING:
+                self._start_height = self._judge.height(event.skill)
 
     def on_step(self, action: Array) -> None:
         self.steps += 1
@@ -104,6 +133,13 @@ class Scorer:
             self._reach_steps += 1
         elif not self.replans and current.position == self.passed and current.skill is self._skills[self.passed]:
             self.passed += self._judge.published(current.skill, self._start_height)
+
+    def scores(self, trial: Trial, goal_holds: bool) -> dict[str, Any]:
+        return super().scores(trial, goal_holds) | {"reaches": self.reaches, "touching_reaches": self.touching_reaches}
+
+    def _counts(self, event: SkillPassed | SkillSkipped) -> bool:
+        end = event.position + self._skills[event.position].picks
+        return isinstance(event, SkillSkipped) and self._judge.done_already(self._skills[end])
 
     def _touched_something(self, skill: Skill) -> bool:
         """Whether the robot, or what it carries, met anything else at any physics substep of the reach."""

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from lilo.tasks.standard import step_limit
 from orchestrator.events import (
     Backtracked,
     Event,
+    Listener,
     Replanned,
     SkillFailed,
     SkillPassed,
@@ -20,6 +21,9 @@ from orchestrator.events import (
     StageStarted,
 )
 from perception.poses import Array
+
+if TYPE_CHECKING:  # a whole-task policy's episode loads no MPLib
+    from skills.executor import Executor
 
 
 class Recordable(Protocol):
@@ -81,10 +85,16 @@ class Tape:
             case Replanned(skills):
                 self._plan, self._skills = self._plan + 1, skills
 
-    def follows(self, demonstration: Any) -> None:
-        """Note what the policy is shown in this attempt, if it has pictures."""
-        if key := getattr(demonstration, "key", None):
-            self._attempts[-1].demonstration, self._pictures[key] = key, demonstration.images
+    def noting_demonstrations(self, executor: "Executor") -> Listener:
+        """It notes what the policy is shown in each attempt, if that has pictures."""
+
+        def note(event: Event) -> None:
+            if isinstance(event, StageStarted) and event.stage is Stage.INTERACTING:
+                shown = executor.way.demonstration
+                if key := getattr(shown, "key", None):
+                    self._attempts[-1].demonstration, self._pictures[key] = key, shown.images
+
+        return note
 
     def finish(self, **scores: Any) -> tuple[Episode, Trajectory]:
         trial, stored = self._trial, self._trial.task.initial_states

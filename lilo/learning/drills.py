@@ -39,6 +39,7 @@ def _drawer(scenes: int, level: str, objects: str) -> Drill:
 
 # LIBERO sinks a cabinet into the study's table, which jams a drawer, and a stove into the floor, which jams its knob.
 _ARENAS = ["kitchen", "living_room", "tabletop", "floor"]
+_JAMS_IN = {"flat_stove_1": "floor"}
 _BOWL, _PAN, _SHELF = "akita_black_bowl", "chefmate_8_frypan", "wooden_two_layer_shelf_1"
 _LEVELS = "top", "middle", "bottom"
 _DRILLS = [
@@ -115,7 +116,7 @@ def make_drill(index: int, rng: np.random.Generator) -> tuple[Drill, Task, list[
     picked = (step.split()[1] for step in drill.steps if step.startswith("pick"))
     names = dict.fromkeys([*drill.supports.split(), *picked])
     arena = str(rng.choice(_ARENAS))
-    arena = "kitchen" if arena == "floor" and "flat_stove_1" in names else arena
+    arena = _ARENAS[0] if arena in map(_JAMS_IN.get, names) else arena
     x, y = rng.uniform([ARENAS[arena].base_x + 0.42, -0.25], [ARENAS[arena].base_x + 0.58, 0.15]).tolist()
     task = Task.model_validate(
         {

@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import Literal
 
 from lilo.display import console
-from lilo.errors import InputError, choose
+from lilo.errors import InputError
 from lilo.learning.takes import Taker
+from lilo.learning.teaching import steps_of
 from lilo.options import Options
-from lilo.records import Trial
 from lilo.rigs.rig import Rig, ask
 from lilo.rigs.scene import open_scene
-from lilo.tasks.library import find_task
-from lilo.tasks.orders import one_order
 from robots.drivers import PERIOD
 from robots.hardware import Hardware
 from robots.piper.leader import Leader
@@ -35,10 +33,7 @@ def record(task: str, step: str, out: Path, actions: Literal["pose", "joint"], s
     if out.suffix != ".safetensors":
         raise InputError("A take is a .safetensors file. End --out with that.")
     refuse_existing(out)
-    name, found = find_task(task, options.kinds)
-    trial = Trial(name, found, *one_order(name, found, None, options.seed, options.kinds), options=options)
-    skills = {str(skill): skill for skill in trial.skills}
-    skill = skills[choose(f"step of {name}", " ".join(step.split()), skills)]
+    trial, (skill,) = steps_of(task, [step], options)
     warning = "The arm will follow its leader." if setup.leader else "The gripper will open and close."
     with ExitStack() as stack:
         rig, perception = stack.enter_context(open_scene(trial, warning, real_time=True))

@@ -17,7 +17,6 @@ from lilo.policies.loading import load_policy
 from lilo.policies.retrieval import PoolGuide
 from lilo.records import Trial
 from lilo.tasks.library import find_task
-from lilo.tasks.orders import one_order
 from orchestrator.machine import Orchestrator
 from perception.poses import UP, make_pose, turn
 from perception.scene import Perception
@@ -36,7 +35,7 @@ _FAR = 0.4  # metres: no handle is so far from the middle of its fixture
 
 def teach(task: str | Path, steps: Sequence[str], options: Options) -> list[Demonstration]:
     """Record `steps` of the task's first order, or else those of its steps that the policy has no demonstration for."""
-    trial, chosen = _steps_of(task, steps, options)
+    trial, chosen = steps_of(task, steps, options)
     guide, _ = load_policy(cast(str | Policy, options.policy))
     if not isinstance(guide, PoolGuide):
         raise InputError("The teacher needs no demonstrations. Leave out --policy, or name a checkpoint.")
@@ -60,7 +59,7 @@ def teach_recorded(
         raise InputError('Name the one step that the recording shows, such as "pick cookies_1".')
     if not np.isfinite(reference).all() or np.abs(reference).max() > 7:
         raise InputError("Give --reference as x, y and z in metres, and a yaw in radians.")
-    _, (skill,) = _steps_of(task, steps, options)
+    _, (skill,) = steps_of(task, steps, options)
     takes = list(islice(read_recordings(path), 2))
     if len(takes) != 1:
         raise InputError(f"{path} does not hold exactly one take. Give a recording of just this step.")
@@ -73,11 +72,11 @@ def teach_recorded(
     return _keep(demonstration)
 
 
-def _steps_of(task: str | Path, steps: Sequence[str], options: Options) -> tuple[Trial, list[Skill]]:
-    name, found = find_task(task, options.kinds)
-    trial = Trial(name, found, *one_order(name, found, None, options.seed, options.kinds), options=options)
+def steps_of(task: str | Path, steps: Sequence[str], options: Options) -> tuple[Trial, list[Skill]]:
+    """The task's first trial, and those of its skills that `steps` name."""
+    trial = Trial.first(*find_task(task, options.kinds), options)
     named = {str(skill): skill for skill in trial.skills}
-    return trial, [named[choose(f"step of {name}", " ".join(step.split()), named)] for step in steps]
+    return trial, [named[choose(f"step of {trial.name}", " ".join(step.split()), named)] for step in steps]
 
 
 def _keep(demonstration: Demonstration) -> Demonstration:

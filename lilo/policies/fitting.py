@@ -7,7 +7,19 @@ import numpy as np
 
 from lilo.tasks.catalog import symmetry_of
 from perception.boxes import box_axes, centre_of, clearance, free_travel, make_boxes, moved
-from perception.poses import UP, Array, Pose, angle_between, distance_between, invert, make_pose, shifted, turn
+from perception.poses import (
+    UP,
+    Array,
+    Pose,
+    angle_between,
+    distance_between,
+    even_turns,
+    invert,
+    make_pose,
+    shifted,
+    turn,
+    turn_about,
+)
 from skills.kinds import Skill
 from skills.situation import Situation
 from skills.ways import Way
@@ -178,14 +190,14 @@ def fit_joint(examples: Examples, skill: Skill, situation: Situation, rng: np.ra
         frame = shifted(reference, joint.position * joint.axis * (skill.kind.predicate == "open"))
         return examples.ways(np.arange(len(examples)), np.tile(frame, (len(examples), 1, 1)), np.zeros(len(examples)))
     which, swung = examples.draw(len(_SWINGS), rng, len(examples) * len(_SWINGS))
-    frames = make_pose(joint.anchor, turn(_SWINGS[swung, None] * joint.axis)) @ make_pose(-joint.anchor) @ reference
+    frames = turn_about(joint.anchor, turn(_SWINGS[swung, None] * joint.axis)) @ reference
     costs = np.where(_pinches(examples, which, frames, skill, situation), 5 * abs(_SWINGS[swung]), np.inf)
     best = np.argsort(costs, kind="stable")[:_MOST_WAYS]
     return examples.ways(which[best], frames[best], costs[best])
 
 
 def _turns(count: int) -> Pose:
-    return make_pose(rotation=turn(np.arange(count)[:, None] * 2 * np.pi / count * UP))
+    return make_pose(rotation=even_turns(count))
 
 
 def _leant(frames: Pose, contacts: Pose, rng: np.random.Generator) -> Pose:
@@ -193,7 +205,7 @@ def _leant(frames: Pose, contacts: Pose, rng: np.random.Generator) -> Pose:
     points = (frames @ contacts)[:, :3, 3]
     axes = (frames[:, :3, :3] @ turn(rng.uniform(0, 2 * np.pi, (len(points), 1)) * UP))[..., 0]
     leans = turn(axes * rng.uniform(0.2, 0.7, (len(points), 1)))
-    return make_pose(points, leans) @ make_pose(-points) @ frames
+    return turn_about(points, leans) @ frames
 
 
 def _tilts(poses: Pose, others: Pose) -> Array:

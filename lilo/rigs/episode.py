@@ -9,14 +9,14 @@ from contextlib import ExitStack
 from lilo.board import skill_display
 from lilo.episodes.planning import planned, replanner
 from lilo.episodes.tape import Tape
-from lilo.errors import InputError
+from lilo.errors import InputError, one_line
 from lilo.interrupts import TimeUp
 from lilo.records import Episode, Trajectory, Trial
 from lilo.rigs.rig import Rig
 from lilo.rigs.scene import open_scene
 from lilo.rigs.scoring import Referee
 from lilo.rigs.stages import RigStages
-from orchestrator.events import Event, Listener, Stage, StageStarted
+from orchestrator.events import Listener
 from orchestrator.machine import Orchestrator
 from perception.errors import PerceptionError
 from robots.interface import RobotFault, SetupError, Unstable
@@ -42,14 +42,10 @@ def play(
     warning = f"Reset the scene for {title}, trial {trial.number + 1}. The arm will then move, and its gripper open."
     with open_scene(trial, warning, real_time) as (rig, perception):
         robot, stages = rig.robot, RigStages(rig, perception, guide, policy, trial)
-        robot.guard.start()
+        if not trial.unplanned:
+            robot.guard.start()
         tape, referee = Tape(trial, robot, time.perf_counter()), Referee(trial, rig)
         strict, stopped, interrupted = False, None, False
-
-        def note_demonstration(event: Event) -> None:
-            if isinstance(event, StageStarted) and event.stage is Stage.INTERACTING:
-                tape.follows(stages.way.demonstration)
-
         try:
             with ExitStack() as stack:
                 gc.freeze()  # or a full collection, over all of torch, would take several ticks
@@ -59,11 +55,12 @@ def play(
                 stack.enter_context(robot.watched_by(referee.on_tick))
                 stack.enter_context(robot.watched_by(lambda _: watch(rig)))
                 board = stack.enter_context(skill_display(title, skills, show and bool(skills)))
-                heard = [referee.on_event, tape.on_event, note_demonstration, board, *listeners]
+                heard = [referee.on_event, tape.on_event, tape.noting_demonstrations(stages), board, *listeners]
                 orchestrator = Orchestrator(stages, trial.task.layout, heard, kinds=options.kinds)
-                if done := orchestrator.run(skills, [replanner(trial, perception)] * options.replans):
+                replans = [replanner(trial, perception)] * options.replans
+                if done := not trial.unplanned and orchestrator.run(skills, replans):
                     stages.go_home()
-            strict = done and not (trial.planning and not trial.planning.right) and referee.goal_holds()
+            strict = done and referee.goal_holds()
         except KeyboardInterrupt:
             interrupted = True
         except (Exception, SystemExit, TimeUp) as error:
@@ -76,4 +73,4 @@ def _explain(error: BaseException) -> str:
     if isinstance(error, _EXPLAINED):
         return str(error)
     logging.getLogger("lilo").error("The episode was stopped by this error:", exc_info=error)
-    return " ".join(f"{type(error).__name__}: {error}".split())[:500]
+    return one_line(error)

@@ -55,12 +55,9 @@ class RigStages(Executor):
         super().__init__(rig.robot, perception, guide, self._punctual, trial.seed, verification(trial.options.sensing))
 
     def interact(self, skill: Skill) -> None:
-        def succeeded() -> bool:
-            return self._verification.passes(skill, self._before, self._glance())
-
         rig, attempt = self._rig, (self._punctual, skill.instruction, self.way, skill.bodies(self._before.scene))
         if self._by_joints:
-            steer(rig.robot, self._perception, lambda: scene_view(rig), *attempt, succeeded)
+            steer(rig.robot, self._perception, lambda: scene_view(rig), *attempt, lambda: self._has_succeeded(skill))
         else:
             stream(rig.robot, self._perception, *attempt)
 

@@ -11,6 +11,7 @@ from lilo.runs.folder import RunFolder
 from lilo.tasks.bddl import to_bddl
 from lilo.tasks.catalog import ARENAS
 from lilo.tasks.task import Task
+from stella.files import whole
 
 
 def export_hdf5(run: Path, out: Path) -> int:
@@ -25,9 +26,7 @@ def export_hdf5(run: Path, out: Path) -> int:
             raise InputError(f"{path} already exists. Choose another --out file, or delete it.")
     from lilo.episodes.world import world_for
 
-    out.parent.mkdir(parents=True, exist_ok=True)
-    partial = out.with_name(out.name + ".partial")
-    with h5py.File(partial, "w") as file:
+    with whole(out) as partial, h5py.File(partial, "w") as file:
         data = file.create_group("data")
         for number, episode in enumerate(episodes):
             task, trajectory = settings.tasks[episode.task], folder.trajectory(episode)
@@ -45,7 +44,6 @@ def export_hdf5(run: Path, out: Path) -> int:
             path.write_text(to_bddl(settings.tasks[name]))
             if len(scenes) == 1:
                 data.attrs.update(_describe(settings.tasks[name], path))
-    partial.replace(out)
     return len(episodes)
 
 

@@ -17,6 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from lilo.errors import InputError
 from lilo.records import Episode, Label, Settings, Trajectory, Trial, Unscored
 from stella.documents import locate, other_version
+from stella.files import whole
 
 Record = TypeVar("Record", bound=Label)
 
@@ -134,14 +135,13 @@ class RunFolder:
 
 
 def _lines(path: Path, kind: type[Record]) -> dict[tuple[str, str, int], Record]:
-    *whole, _ = (path.read_bytes() if path.exists() else b"").split(b"\n")
-    return {record.key: record for record in map(kind.model_validate_json, whole)}
+    *complete, _ = (path.read_bytes() if path.exists() else b"").split(b"\n")
+    return {record.key: record for record in map(kind.model_validate_json, complete)}
 
 
 def _replace(path: Path, content: bytes) -> None:
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(content)
-    partial.replace(path)
+    with whole(path) as partial:
+        partial.write_bytes(content)
 
 
 def _difference(old: Any, new: Any, place: str = "") -> str | None:

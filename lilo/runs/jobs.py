@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from lilo.errors import InputError
+from lilo.errors import InputError, one_line
 from lilo.interrupts import TimeUp, time_limit
 from lilo.options import Options
 from lilo.records import Episode, Trajectory, Trial, Unscored
@@ -81,5 +81,4 @@ def score(
     except SetupError:
         raise
     except (Exception, SystemExit, TimeUp) as error:
-        message = " ".join(f"{type(error).__name__}: {error}".split())[:500]
-        return Unscored(**dict(trial.label), error=message, traceback=traceback.format_exc()[-4000:]), None
+        return Unscored(**dict(trial.label), error=one_line(error), traceback=traceback.format_exc()[-4000:]), None

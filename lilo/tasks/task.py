@@ -18,6 +18,7 @@ from stella.faults import Place, at, marked
 
 RESERVED_ORDERS = ("published", "all", "random")
 MAX_OBJECTS, MAX_UNPLACED, MAX_SKILLS, MAX_LISTED_ORDERS = 128, 8, 1000, 100
+MAX_SENTENCE = 2000  # characters
 _NAME = "[a-z][a-z0-9_-]{0,63}"
 _JOINT_KINDS = {kind.predicate: kind for kind in KINDS.values() if isinstance(kind, Articulate)}
 
@@ -40,7 +41,9 @@ Span = Annotated[tuple[OnTable, OnTable], AfterValidator(_ordered)]
 Name = Annotated[
     str, ANY_CASE, AfterValidator(_identifier), WithJsonSchema({"type": "string", "pattern": f"^{_NAME}$"})
 ]
-Sentence = Annotated[str, Field(max_length=2000), AfterValidator(lambda text: unicodedata.normalize("NFC", text))]
+Sentence = Annotated[
+    str, Field(max_length=MAX_SENTENCE), AfterValidator(lambda text: unicodedata.normalize("NFC", text))
+]
 Words = Annotated[str, Field(max_length=300), AfterValidator(lambda text: " ".join(text.lower().split()))]
 Steps = Annotated[list[Words], Field(max_length=MAX_SKILLS)]
 _X = "[low, high] in metres from the table's centre, away from the robot."

@@ -11,7 +11,7 @@ from scipy.optimize import least_squares
 from perception.cameras import Lens
 from perception.poses import Array, Pose, invert, make_pose, turn
 from robots.calibration.board import Sighting
-from robots.cameras.mounted import Mount, Shot, matrix
+from robots.cameras.mounted import Mount, Shot
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def solve(grippers: Pose, sightings: Sequence[Sighting], shot: Shot, on_wrist: b
         seen = invert(mounted) @ np.linalg.inv(carriers) @ lying
         pairs = zip(seen, sightings, strict=True)
         points = np.vstack([scale * each.points @ pose[:3, :3].T + pose[:3, 3] for pose, each in pairs])
-        pixels, _ = cv2.projectPoints(points, np.zeros(3), np.zeros(3), matrix(Lens(*lens[:4])), lens[4:])
+        pixels, _ = cv2.projectPoints(points, np.zeros(3), np.zeros(3), Lens(*lens[:4]).matrix, lens[4:])
         return np.ravel(pixels[:, 0] - np.vstack([each.pixels for each in sightings]))
 
     fit = least_squares(misses, np.zeros(12 if shot.lens else 20), loss="soft_l1", x_scale="jac")  # all but k3
@@ -69,7 +69,7 @@ def _lens(sightings: Sequence[Sighting], shot: Shot) -> Array:
 
 
 def _board_pose(sighting: Sighting, optics: Array) -> Pose:
-    lens = matrix(Lens(*optics[:4]))
+    lens = Lens(*optics[:4]).matrix
     _, rotation, position = cv2.solvePnP(sighting.points, sighting.pixels, lens, optics[4:], flags=cv2.SOLVEPNP_SQPNP)
     return make_pose(position.ravel(), turn(rotation.ravel()))
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from perception.cameras import Depth, Frame, Lens
-from perception.poses import Array, Pose
+from perception.poses import Pose
 from perception.scene import Image
 from robots.polling import Polled
 from robots.safety import Guard
@@ -51,10 +51,6 @@ class Mount:
     distortion: Sequence[float] = ()
 
 
-def matrix(lens: Lens) -> Array:
-    return np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
-
-
 def fresh_shot(name: str, feed: Feed, guard: Guard) -> Shot:
     guard.check_camera(name)
     return feed.newest()
@@ -90,4 +86,4 @@ class MountedCamera:
 
 @lru_cache(maxsize=8)
 def _straightening(lens: Lens, distortion: tuple[float, ...], size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    return cv2.initUndistortRectifyMap(matrix(lens), np.array(distortion), np.eye(3), matrix(lens), size, cv2.CV_32FC1)
+    return cv2.initUndistortRectifyMap(lens.matrix, np.array(distortion), np.eye(3), lens.matrix, size, cv2.CV_32FC1)

@@ -32,6 +32,23 @@ def look_at(target: Array, distance: float, azimuth: float, elevation: float) ->
     return camera
 
 
+def plain_scene(model: Any) -> Any:
+    """With none of the effects that take a software renderer long. It changes the model's looks to match."""
+    scene = mujoco.MjvScene(model, model.ngeom)
+    for flag in ("SHADOW", "REFLECTION", "SKYBOX"):
+        scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{flag}")] = False
+    model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
+    model.light_specular[:] = model.vis.headlight.specular[:] = 0  # or a black surface would show highlights
+    return scene
+
+
+def in_metres(buffer: NDArray[np.float32], eye: Any) -> tuple[NDArray[np.float32], float]:
+    """The depths in a depth buffer, and the focal length in pixels of the scene's camera `eye`."""
+    near, far = eye.frustum_near, eye.frustum_far
+    depth = (near / (1 - buffer * (1 - near / far))).astype(np.float32, copy=False)
+    return depth, len(depth) / 2 * near / eye.frustum_top
+
+
 class Canvas:
     """An OpenGL context that holds a model's assets."""
 
@@ -71,11 +88,7 @@ class Cameras:
         self.wrist.type, self.wrist.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, model.camera(WRIST).id
         self._options = mujoco.MjvOption()
         self._options.sitegroup[:] = 0
-        self._scene = mujoco.MjvScene(model, model.ngeom)
-        for flag in ("SHADOW", "REFLECTION", "SKYBOX"):
-            self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{flag}")] = False
-        model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
-        model.light_specular[:] = model.vis.headlight.specular[:] = 0  # or a black surface would show highlights
+        self._scene = plain_scene(model)
         self._canvas = Canvas(model)
 
     def picture(self, camera: Any, width: int, height: int) -> Image:
@@ -105,10 +118,9 @@ class Cameras:
 
     def _depth_view(self, buffer: NDArray[np.float32]) -> DepthView:
         left, right = self._scene.camera
-        near, far = left.frustum_near, left.frustum_far
-        depth = (near / (1 - buffer * (1 - near / far))).astype(np.float32, copy=False)
+        depth, focal_length = in_metres(buffer, left)
         axes = np.column_stack([np.cross(left.forward, left.up), -left.up, left.forward])
-        return DepthView(depth, len(depth) / 2 * near / left.frustum_top, make_pose((left.pos + right.pos) / 2, axes))
+        return DepthView(depth, focal_length, make_pose((left.pos + right.pos) / 2, axes))
 
     def _draw(
         self,

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from robots.libero.cameras import WRIST
+from robots.libero.parts import room
 from robots.libero.simulator import Simulator
 
 _CAMERA_SHIFT, _CAMERA_TURN = 0.005, np.radians(2)
@@ -25,7 +26,7 @@ def changed_look(simulator: Simulator, kind: str | None, rng: np.random.Generato
             light *= gain.astype(np.float32)
         model.light_dir[:] = [_direction(rng) * [1, 1, 0] - [0, 0, 1] for _ in range(model.nlight)]
     elif kind == "texture":
-        arena = ~np.isin(simulator.geom_roots, [simulator.robot_root, *simulator.roots.values()])
+        arena = room(simulator)
         textured = np.flatnonzero((model.mat_texid >= 0).any(axis=1))
         model.geom_matid[arena] = rng.choice(textured, arena.sum())
     elif kind == "camera":

@@ -161,6 +161,10 @@ class Simulator(Watched):
         body = self.roots[name]
         return make_pose(self.data.xpos[body], self.data.xmat[body].reshape(3, 3))
 
+    def in_contact(self, one: str, other: str) -> bool:
+        pairs = np.sort(self.geom_roots[self.data.contact.geom], axis=1)
+        return bool((pairs == sorted((self.roots[one], self.roots[other]))).all(axis=1).any())
+
     def state(self) -> Array:
         """Time, positions and velocities: LIBERO's flattened state."""
         return np.concatenate([[self.data.time], self.data.qpos, self.data.qvel])

@@ -9,7 +9,7 @@ from perception.cameras import Depth, Lens
 from perception.scene import Image
 from perception.sensor_noise import corrupt
 from robots.cameras.mounted import Shot
-from robots.libero.cameras import Canvas
+from robots.libero.cameras import Canvas, in_metres, plain_scene
 from robots.virtual.clock import WorldClock
 from robots.virtual.world import World
 
@@ -17,12 +17,8 @@ from robots.virtual.world import World
 class Painter:
     def __init__(self, world: World) -> None:
         self._model, self._data = model, _ = world.model, world.data
-        self._options, self._scene = mujoco.MjvOption(), mujoco.MjvScene(model, model.ngeom)
+        self._options, self._scene = mujoco.MjvOption(), plain_scene(model)
         self._options.sitegroup[:], self._options.geomgroup[:] = 0, np.arange(6) == 1
-        for flag in ("SHADOW", "REFLECTION", "SKYBOX"):
-            self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{flag}")] = False
-        model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
-        model.light_specular[:] = model.vis.headlight.specular[:] = 0
         roots = world.geom_roots
         model.geom_group[~np.isin(roots, roots[world.solid])] = 5  # walls and pictures, which only take time
         self._canvas = Canvas(model)
@@ -37,9 +33,8 @@ class Painter:
             if shape.objid in masked:
                 shape.matid, shape.rgba = -1, (0, 0, 0, 1)
         colour, buffer = self._canvas.draw(self._scene, width, height, with_depth=True)
-        eye = self._scene.camera[0]
-        near, far, focal = eye.frustum_near, eye.frustum_far, height / 2 * eye.frustum_near / eye.frustum_top
-        depth = np.where(buffer < 1, near / (1 - buffer * (1 - near / far)), 0).astype(np.float32)
+        depth, focal = in_metres(buffer, self._scene.camera[0])
+        depth[buffer == 1] = 0
         return colour, depth, Lens(focal, focal, (width - 1) / 2, (height - 1) / 2)
 
 

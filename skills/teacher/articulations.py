@@ -3,7 +3,7 @@
 import numpy as np
 
 from perception.boxes import centre_of, clearance, corners, free_travel
-from perception.poses import UP, Array, Pose, make_pose, shifted, turn
+from perception.poses import UP, Array, Pose, make_pose, shifted, turn, turn_about
 from perception.scene import Joint
 from robots.interface import CLOSE, OPEN
 from skills.kinds import Skill
@@ -40,7 +40,7 @@ def _radii(points: Array, joint: Joint) -> Array:
 
 
 def _turned(poses: Pose, joint: Joint, angle: float) -> Pose:
-    return make_pose(joint.anchor, turn(angle * joint.axis)) @ make_pose(-joint.anchor) @ poses
+    return turn_about(joint.anchor, turn(angle * joint.axis)) @ poses
 
 
 def _twist_ways(skill: Skill, situation: Situation, joint: Joint, angle: float, rng: np.random.Generator) -> list[Way]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from perception.boxes import Boxes, box_axes, centre_of, clearance, corners, free_travel, make_boxes, moved
-from perception.poses import UP, Array, Pose, invert, make_pose, shifted, turn, upright
+from perception.poses import UP, Array, Pose, even_turns, invert, make_pose, shifted, turn, upright
 from perception.scene import Region, Scene
 from skills.kinds import Skill
 from skills.relations import BESIDE, over, within
@@ -108,7 +108,7 @@ class Bay:
 
     def _orientations(self, rng: np.random.Generator, gripper: Pose | None) -> Array:
         """Rotations (n, 3, 3) of the object to a yaw of the target's frame. A lean lengthens the arm's reach."""
-        yaws = turn(np.arange(_YAWS)[:, None] * 2 * np.pi / _YAWS * UP)
+        yaws = even_turns(_YAWS)
         leans = turn(_LEAN * self.ordinary * np.vstack([yaws[:: _YAWS // 8, 0], np.zeros((8, 3))]))
         frame = self._region.pose if self._region else self._frame
         rotations = (frame[:3, :3] @ yaws[:, None, None] @ leans[:, None] @ self._stances).reshape(-1, 3, 3)

@@ -12,7 +12,7 @@ from perception.cameras import Lens
 from perception.poses import angle_between, distance_between, invert, make_pose, turn
 from robots.calibration.board import Board, Sighting
 from robots.calibration.hand_eye import solve
-from robots.cameras.mounted import Mount, Shot, matrix
+from robots.cameras.mounted import Mount, Shot
 
 LENS, DISTORTION = Lens(610, 605, 325, 236), [-0.2, 0.08, 0.001, -0.001, 0]
 CAMERA = make_pose((0.01, 0.06, -0.09), turn([0.2, 0, 3]))
@@ -33,7 +33,7 @@ def views(turning, count=25):
     rng, points = np.random.default_rng(0), np.mgrid[:6, :4, :1].reshape(3, -1).T * 0.035
     grippers = make_pose(rng.uniform(-0.06, 0.06, (count, 3)), turn(rng.uniform(-1, 1, (count, 3)) * turning))
     seen = invert(CAMERA) @ np.linalg.inv(grippers) @ make_pose((-0.09, -0.05, 0.3))
-    lens = matrix(LENS), np.array(DISTORTION)
+    lens = LENS.matrix, np.array(DISTORTION)
     pixels = [cv2.projectPoints(points, cv2.Rodrigues(pose[:3, :3])[0], pose[:3, 3], *lens)[0][:, 0] for pose in seen]
     return grippers, [Sighting(points, each + rng.normal(0, 0.2, each.shape)) for each in pixels]
 

@@ -38,7 +38,7 @@ from robots.clock import wait
 from robots.interface import RobotFault
 from robots.piper.driver import PER_METRE, PER_RADIAN
 from robots.piper.leader import Leader
-from robots.piper.virtual import COLLIDED, VirtualPiper
+from robots.piper.virtual import COLLIDED, FIRMWARE, VirtualPiper
 from stella import wire
 from stella.annotation import annotate, grow_pool
 from stella.lessons import write_lessons
@@ -150,6 +150,19 @@ def test_a_task_is_done_from_cameras_alone_after_a_drop_and_filmed(task, robot_f
     assert lilo.report(out).exists()
     with pytest.raises(InputError, match="LIBERO cannot replay it"):
         export_hdf5(out, tmp_path / "run.hdf5")
+
+
+def test_a_planner_that_finds_no_plan_scores_nothing_and_the_arm_is_never_powered(task, robot_file, rigs):
+    episode = lilo.run(task, robot=robot_file(), planner=SimpleNamespace(plan=lambda request: []), **ORACLE)
+    assert episode.planning.problem
+    assert (episode.success, episode.strict_success, episode.progress, episode.control_steps) == (False, False, 0, 0)
+    assert {frame.arbitration_id for frame in rigs[0].rehearsal.arm.heard} == {FIRMWARE}
+
+
+def test_a_plan_for_half_of_the_goal_earns_half(task, robot_file):
+    steps = lilo.plan(task)[:2]
+    episode = lilo.run(task, robot=robot_file(), planner=SimpleNamespace(plan=lambda _: steps), implied=True, **ORACLE)
+    assert (episode.success, episode.strict_success, episode.progress) == (False, False, 0.5)
 
 
 def test_a_lost_object_is_not_searched_for_in_a_glimpse_from_the_wrist():

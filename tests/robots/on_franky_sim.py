@@ -109,6 +109,15 @@ def test_an_action_that_is_not_finite_stops_it_holding(robot, rehearsal):
     assert_holds(rehearsal)
 
 
+def test_a_failure_of_frankys_motion_generator_is_a_fault(robot, rehearsal):
+    driver = robot.guard._driver
+    with pytest.raises(RobotFault, match="franky failed"):
+        driver.move(robot.joints() * np.nan)  # past the safety layer, which would refuse it
+        wait(robot.guard.clock, 0.3)
+        driver.read()
+    assert_holds(rehearsal)
+
+
 def test_a_motion_that_the_robot_aborts_is_not_taken_up_again(robot, rehearsal):
     with pytest.raises(RobotFault, match="The Franka stopped"):
         for step in range(40):

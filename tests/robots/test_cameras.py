@@ -12,7 +12,7 @@ from lilo.rigs.rig import open_rig
 from lilo.rigs.robot_file import Camera
 from perception.cameras import Lens
 from perception.poses import distance_between
-from robots.cameras.mounted import Mount, MountedCamera, Shot, matrix
+from robots.cameras.mounted import Mount, MountedCamera, Shot
 from robots.cameras.realsense import RealSense
 from robots.cameras.usb import UsbCamera
 from robots.cameras.zed import Zed
@@ -183,7 +183,7 @@ def test_a_wrist_picture_has_the_pose_of_when_it_was_taken_and_goes_stale(robot_
 
 def test_a_lens_that_distorts_is_straightened(robot_file):
     lens, distortion, picture = Lens(200, 200, 160, 120), [-0.3, 0.1, 0, 0, 0], np.zeros((240, 320, 3), np.uint8)
-    bent = cv2.projectPoints(np.array([[0.6, 0.4, 1]]), np.zeros(3), np.zeros(3), matrix(lens), np.array(distortion))[0]
+    bent = cv2.projectPoints(np.array([[0.6, 0.4, 1]]), np.zeros(3), np.zeros(3), lens.matrix, np.array(distortion))[0]
     picture[tuple(bent.ravel().round().astype(int)[::-1])] = 255
     with open_rig(robot_file(), "") as rig:
         feed, mount = Still(Shot(picture, None, None, rig.robot.now())), Mount(np.eye(4), False, lens, distortion)

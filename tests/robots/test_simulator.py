@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -45,6 +46,15 @@ def test_a_reset_lays_the_scene_out_as_a_stock_reset_does(kitchen, kitchen_task)
     env.reset()
     simulator.reset(3)
     assert np.allclose(simulator.state(), env.get_sim_state(), atol=1e-9)
+
+
+def test_contact_between_two_things_is_as_libero_finds_it(kitchen):
+    simulator, _ = kitchen
+    simulator.reset(0)
+    simulator.settle()
+    env, pairs = simulator.env, list(permutations(simulator.roots, 2))
+    found = [simulator.in_contact(*pair) for pair in pairs]
+    assert any(found) and found == [env.check_contact(*map(env.get_object, pair)) for pair in pairs]
 
 
 def test_importing_libero_is_silent_and_leaves_the_users_configuration_alone(tmp_path):
