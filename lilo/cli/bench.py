@@ -56,17 +56,20 @@ def _bench_parts(parts: list[str], tasks: list[str], options: "Options") -> None
 
 
 def _show(title: str, rows: "Iterable[Row | str]") -> None:
-    """A row that is text is a note."""
+    """Each row as it is measured. One that is text is a note."""
+    from rich.live import Live
+
     report, notes = table(title, "ms", "against", "its ms", "ratio"), []
-    with console.status(f"Timing: {title}"):
+    with Live(report, console=console, auto_refresh=False) as live:
+        live.refresh()
         for row in rows:
             if isinstance(row, str):
                 notes.append(row)
             else:
                 ratio = f"{row.ours / row.other:.2f}" if row.ours > row.other else f"1/{row.other / row.ours:.2f}"
                 report.add_row(row.what, f"{1e3 * row.ours:.2f}", row.against, f"{1e3 * row.other:.2f}", ratio)
-    console.print(report)
-    say("\n".join([*notes, ""]))
+                live.refresh()
+    say("\n".join(["", *notes, ""]))
 
 
 def _bench_loop(tasks: list[str] | None, options: "Options") -> None:
