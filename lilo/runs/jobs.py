@@ -1,5 +1,6 @@
 """What a worker is asked to do. Each job imports only what its kind of policy needs."""
 
+import gc
 import traceback
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -82,3 +83,5 @@ def score(
         raise
     except (Exception, SystemExit, TimeUp) as error:
         return Unscored(**dict(trial.label), error=one_line(error), traceback=traceback.format_exc()[-4000:]), None
+    finally:  # an episode's cycles hold megabytes, and the command seldom collects
+        gc.collect(2 if trial.options.setup else 1)  # a rig's have been frozen, which makes them old

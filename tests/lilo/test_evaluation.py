@@ -1,6 +1,7 @@
 """Workers, resuming and faults."""
 
 import errno
+import gc
 import hashlib
 import json
 import os
@@ -20,6 +21,7 @@ import pytest
 import lilo
 from lilo.runs.folder import RunFolder
 from lilo.runs.provenance import policy_hash
+from orchestrator.machine import Orchestrator
 
 FAULTY = """
 import os, pathlib, signal
@@ -191,3 +193,15 @@ def test_a_line_that_was_cut_short_is_run_again(brief, tmp_path):
     assert RunFolder(tmp_path).read().missing == 1
     brief()
     assert [json.loads(line)["trial"] for line in saved.read_text().splitlines()] == [0, 1]
+
+
+@pytest.mark.parametrize("on_rig", [False, True])
+def test_an_episode_is_freed_without_waiting_for_the_collector(short_task, examples, robot_file, on_rig):
+    task, robot = (examples / "two-boxes.yaml", robot_file()) if on_rig else (short_task, "libero")
+    gc.collect()
+    gc.disable()
+    try:
+        lilo.evaluate(task, orders=1, trials=1, policy="teacher", robot=robot)
+        assert not [each for each in gc.get_objects() if type(each) is Orchestrator]
+    finally:
+        gc.enable()
