@@ -4,6 +4,7 @@ Its own forward pass loops over pictures, pads prompts, and copies a cached pref
 the same values without that; `plain.py` holds the ordinary call that it is checked against.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -22,7 +23,7 @@ def patch_cells(rows: int, columns: int) -> Tensor:
     return grid.view(rows, 2, columns, 2, 2).transpose(1, 2).reshape(-1, 2)
 
 
-def see(visual: Any, images: Tensor, cells: Tensor) -> tuple[Tensor, list[Tensor]]:
+def see(visual: Any, images: Tensor, cells: Tensor, recompute: bool) -> tuple[Tensor, list[Tensor]]:
     """The tokens of uint8 pictures of one size, and the features that the first decoder layers add to them."""
     (count, height, width, _), side, projection = images.shape, visual.patch_size, visual.patch_embed.proj
     rows, columns = height // side, width // side
@@ -35,11 +36,7 @@ def see(visual: Any, images: Tensor, cells: Tensor) -> tuple[Tensor, list[Tensor
     rotary = visual.rotary_emb(table.float(), cells)
     deep: list[Tensor] = []
     for index, block in enumerate(visual.blocks):
-        parts = block.attn.qkv(block.norm1(hidden)).unflatten(2, (3, block.attn.num_heads, -1)).permute(2, 0, 3, 1, 4)
-        query, key = _rotate(parts[:2], rotary).to(parts.dtype)
-        mixed = functional.scaled_dot_product_attention(query, key, parts[2])
-        hidden = hidden + block.attn.proj(mixed.transpose(1, 2).flatten(2))
-        hidden = hidden + block.mlp(block.norm2(hidden))
+        hidden = _call(_block, recompute, block, hidden, rotary)
         if index in visual.deepstack_visual_indexes:
             deep.append(visual.deepstack_merger_list[len(deep)](hidden.flatten(0, 1)))
     return visual.merger(hidden.flatten(0, 1)), deep
@@ -50,11 +47,22 @@ def decode(decoder: Any, hidden: Tensor, deep: list[Tensor], batch: Batch, recom
     cos, sin = decoder.rotary_emb(hidden, batch.positions[:, None])
     for index, layer in enumerate(decoder.layers):
         last = index == len(decoder.layers) - 1
-        arguments = layer, hidden, (cos[0], sin[0]), batch.rows, batch.reads if last else None
-        hidden = checkpoint(_layer, *arguments, use_reentrant=False) if recompute else _layer(*arguments)
+        hidden = _call(_layer, recompute, layer, hidden, (cos[0], sin[0]), batch.rows, batch.reads if last else None)
         if index < len(deep) and not last:
             hidden = hidden.index_add(0, batch.slots[: len(deep[index])], deep[index].to(hidden.dtype))
     return hidden
+
+
+def _call(part: Callable[..., Tensor], recompute: bool, *arguments: Any) -> Tensor:
+    return checkpoint(part, *arguments, use_reentrant=False) if recompute else part(*arguments)
+
+
+def _block(block: Any, hidden: Tensor, rotary: Rotary) -> Tensor:
+    parts = block.attn.qkv(block.norm1(hidden)).unflatten(2, (3, block.attn.num_heads, -1)).permute(2, 0, 3, 1, 4)
+    query, key = _rotate(parts[:2], rotary).to(parts.dtype)
+    mixed = functional.scaled_dot_product_attention(query, key, parts[2])
+    hidden = hidden + block.attn.proj(mixed.transpose(1, 2).flatten(2))
+    return hidden + block.mlp(block.norm2(hidden))
 
 
 def _layer(layer: Any, hidden: Tensor, rotary: Rotary, rows: list[Row], reads: Tensor | None) -> Tensor:

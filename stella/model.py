@@ -74,13 +74,13 @@ class StellaVLA(nn.Module):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The head's outputs (samples, chunk, action size), and the logits of each PREDICTS token."""
-        decoder = self.backbone.model.language_model
-        pictures, deep = see(self.backbone.model.visual, batch.images, self.cells)
+        decoder, recompute = self.backbone.model.language_model, self.recompute and self.training
+        pictures, deep = see(self.backbone.model.visual, batch.images, self.cells, recompute)
         hidden = decoder.embed_tokens(batch.ids)
         fillings = [pictures, *(self.numbers(batch.keyframes, batch.states) if self.numbers else [])]
         filling = torch.cat([each.to(hidden.dtype) for each in fillings])
         hidden = hidden.index_copy(0, batch.slots[: len(filling)], filling)
-        hidden = decode(decoder, hidden, deep, batch, self.recompute and self.training)
+        hidden = decode(decoder, hidden, deep, batch, recompute)
         normed = decoder.norm(hidden)
         with torch.autocast(hidden.device.type, enabled=False):
             outputs = self.head((normed if self.config.read_out == "normed" else hidden)[batch.action_reads])
