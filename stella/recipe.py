@@ -54,7 +54,7 @@ class Recipe(Strict):
         default="trapezoid", description="How the learning rate falls."
     )
     precision: Annotated[Literal["fp32", "bf16"], ANY_CASE] = Field(default="fp32", description="bf16 is mixed.")
-    recompute: bool = Field(default=False, description="Trade time for the memory of the decoder's activations.")
+    recompute: bool = Field(default=False, description="Trade time for the memory of the backbone's activations.")
 
     language_weight: float = Field(default=0.3, ge=0, description="Of the rationale's loss.")
     language_share: Share = Field(default=1 / 32, description="The share of samples that get a rationale.")

@@ -1,6 +1,7 @@
 """One step of training, for the action head and the language head together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,7 +45,7 @@ class Trainer:
             group["lr"] = rate * self._recipe.rate_share(step)
         total = torch.zeros_like(counts)
         for examples in passes:
-            with accelerator.accumulate(self._model):
+            with _within_memory(), accelerator.accumulate(self._model):
                 sums = self._sums(examples)
                 accelerator.backward(sums @ weights)
                 if accelerator.sync_gradients:
@@ -72,6 +73,16 @@ class Trainer:
         outputs, logits = self._model(batch)
         language = torch.nn.functional.cross_entropy(logits, words, reduction="sum")
         return torch.stack([(outputs - chunks).abs()[known].sum(), language])
+
+
+@contextmanager
+def _within_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise StellaError(
+            "The GPU is out of memory. Raise `accumulation`, set `lora_rank`, or use more GPUs."
+        ) from None
 
 
 def _optimiser(groups: list[dict[str, Any]], recipe: Recipe) -> torch.optim.Optimizer:

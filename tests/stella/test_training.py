@@ -23,6 +23,7 @@ from stella.demonstration import Lesson
 from stella.errors import StellaError
 from stella.inference import Stella
 from stella.lessons import write_lessons
+from stella.model import StellaVLA
 from stella.pool import Pool
 from stella.query import Query
 from stella.recipe import Recipe, load_recipe
@@ -176,6 +177,29 @@ def test_a_workers_refusal_is_one_line_and_the_worker_ends(lessons, tmp_path):
             )
         )
     assert psutil.Process().children() == children
+
+
+def test_a_full_gpu_is_one_line_with_the_remedy(pool_folder, tmp_path, monkeypatch):
+    def full(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(StellaVLA, "forward", full)
+    with pytest.raises(StellaError, match=r"out of memory\. Raise `accumulation`"):
+        next(train([pool_folder], tmp_path, Recipe(groups=1, workers=0)))
+
+
+def test_recomputing_reaches_the_vision_tower_and_changes_no_gradient(lessons):
+    recipe, pool, found = Recipe(language_share=1), Pool(lesson.demonstration for lesson in lessons), []
+    for recompute in (False, True):
+        model, passes = starting_model(lessons, recipe), []
+        model.recompute = recompute
+        batch = Dataset(lessons, pool, model.prompter, recipe).examples(0, [0]).batch
+        vision = model.backbone.model.visual.blocks[0].mlp.linear_fc1
+        with vision.register_forward_hook(lambda *_, passes=passes: passes.append(1)):
+            sum(each.square().mean() for each in model(batch)).backward()
+        found.append((len(passes), [each.grad for each in model.parameters() if each.grad is not None]))
+    assert [passes for passes, _ in found] == [1, 2]
+    torch.testing.assert_close(found[0][1], found[1][1])
 
 
 def test_the_papers_recipe_has_its_published_settings():
