@@ -1,8 +1,11 @@
 """The simulator's cameras. Nothing is drawn until someone asks."""
 
 import atexit
+import gc
 import os
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -57,20 +60,21 @@ class Canvas:
         try:
             # Not `mujoco.GLContext`, which needs a display if the user imported mujoco before lilo.
             backend = "osmesa" if os.environ["MUJOCO_GL"] == "osmesa" else "egl"
-            self._gl = import_module(f"mujoco.{backend}").GLContext(MAX_SIZE, MAX_SIZE)
+            make = import_module(f"mujoco.{backend}").GLContext
+            self._gl, self._spare = make(MAX_SIZE, MAX_SIZE), make(1, 1)
         except (AttributeError, ImportError, RuntimeError) as error:
             raise SetupError(f"OpenGL did not start ({error}). {LIBRARIES_REMEDY}") from error
-        self._gl.make_current()
-        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        atexit.register(weakref.finalize(self, _free, self._gl, self._context))  # before EGL shuts down
+        with _current(self._gl, self._spare):
+            self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+            mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        atexit.register(weakref.finalize(self, _free, self._gl, self._spare, self._context))  # before EGL shuts down
 
     def draw(self, scene: Any, width: int, height: int, with_depth: bool = False) -> tuple[Image, NDArray[np.float32]]:
         viewport = mujoco.MjrRect(0, 0, width, height)
         colours, depth = np.empty((height, width, 3), np.uint8), np.empty((height, width), np.float32)
-        self._gl.make_current()
-        mujoco.mjr_render(viewport, scene, self._context)
-        mujoco.mjr_readPixels(colours, depth if with_depth else None, viewport, self._context)
+        with _current(self._gl, self._spare):
+            mujoco.mjr_render(viewport, scene, self._context)
+            mujoco.mjr_readPixels(colours, depth if with_depth else None, viewport, self._context)
         return colours[::-1].copy(), depth[::-1]
 
 
@@ -149,7 +153,25 @@ class Cameras:
         return self._canvas.draw(self._scene, width, height, with_depth)
 
 
-def _free(gl: Any, context: Any) -> None:
-    gl.make_current()  # or the buffers of whichever context is current would be deleted
-    context.free()
+@contextmanager
+def _current(gl: Any, spare: Any) -> Iterator[None]:
+    """Whoever frees a context unsets the current one, and robosuite also deletes the current one's buffers.
+
+    So no garbage is collected meanwhile, and the empty `spare` is left current.
+    """
+    if collecting := gc.isenabled():
+        gc.disable()
+    try:
+        gl.make_current()
+        yield
+    finally:
+        spare.make_current()
+        if collecting:
+            gc.enable()
+
+
+def _free(gl: Any, spare: Any, context: Any) -> None:
+    with _current(gl, spare):
+        context.free()
     gl.free()
+    spare.free()
