@@ -16,6 +16,7 @@ from robots.polling import Polled
 _ACCELERATION, _JERK = 0.4, 0.1  # shares of the arm's own limits
 _LEAD_MILLISECONDS = 70  # to reach a target: the next one comes before the arm would have to brake
 _STOPPING_SECONDS = 3.0
+_REPLANNING_SECONDS = 2.0  # a second failure of the motion generator within this time is a fault
 _DRIFT = 1.01  # the robot's clock may run this much slower than ours
 _MODES = {
     "Guiding": "is being guided. Let go of it.",
@@ -52,11 +53,12 @@ class Franka:
         with _connecting(franky, f"The Franka at {address}"):
             self._robot = franky.Robot(address, dynamics, realtime_config=kernel)
         self._clock, self._stamp, self._time = clock, -np.inf, 0.0
-        self._target = np.empty(0)
+        self._target, self._replanned = np.empty(0), -np.inf
 
     def read(self) -> Reading:
         with self._talking():
-            self._robot.poll_motion()  # raises what the control thread has met
+            with self._replanning():
+                self._robot.poll_motion()  # raises what the control thread has met
             state = self._robot.state
         stamp = state.time.to_sec()  # a state that is not renewed grows old
         self._stamp, self._time = stamp, min(self._clock.now(), self._time + _DRIFT * (stamp - self._stamp))
@@ -71,10 +73,9 @@ class Franka:
     def move(self, target: Array) -> None:
         """Each target is to be reached at rest, so the arm can always stop at the last."""
         if not np.array_equal(target, self._target):
-            franky, self._target = self._franky, target
-            waypoint = franky.JointWaypoint(target, minimum_time=franky.Duration(_LEAD_MILLISECONDS))
-            with self._talking():
-                self._robot.move(franky.JointWaypointMotion([waypoint], return_when_finished=False), asynchronous=True)
+            self._target = target
+            with self._talking(), self._replanning():
+                self._send(target)
 
     def stop(self, joints: Array | None) -> None:
         self._target = np.empty(0)
@@ -86,6 +87,23 @@ class Franka:
     def close(self) -> None:
         self.stop(None)
         del self._robot  # it takes one connection at a time
+
+    def _send(self, target: Array) -> None:
+        franky = self._franky
+        waypoint = franky.JointWaypoint(target, minimum_time=franky.Duration(_LEAD_MILLISECONDS))
+        self._robot.move(franky.JointWaypointMotion([waypoint], return_when_finished=False), asynchronous=True)
+
+    @contextmanager
+    def _replanning(self) -> Iterator[None]:
+        """franky's motion generator now and then fails on a valid target, and the arm brakes. It is asked again."""
+        try:
+            yield
+        except RuntimeError as error:
+            again = self._clock.now() - self._replanned < _REPLANNING_SECONDS
+            if again or not len(self._target) or "Motion planner failed" not in str(error):
+                raise
+            self._replanned = self._clock.now()
+            self._send(self._target)
 
     @contextmanager
     def _talking(self) -> Iterator[None]:

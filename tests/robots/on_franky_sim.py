@@ -71,8 +71,8 @@ def test_it_conforms(robot):
 
 
 def test_wild_actions_keep_frankys_1_khz_commands_within_the_limits(robot):
-    rng, sdk, states = np.random.default_rng(0), robot.guard._driver._robot, []
-    with robot.watched_by(lambda _: states.append(sdk.state)):
+    rng, driver, states = np.random.default_rng(0), robot.guard._driver, []
+    with robot.watched_by(lambda _: states.append(driver._robot.state)):
         for action in np.repeat(rng.standard_cauchy((5, 7)) * 10, 3, axis=0):
             robot.step(np.append(action[:6], 1))
     joints, times = np.array([each.q_d for each in states]), np.array([each.time.to_sec() for each in states])
@@ -109,12 +109,25 @@ def test_an_action_that_is_not_finite_stops_it_holding(robot, rehearsal):
     assert_holds(rehearsal)
 
 
-def test_a_failure_of_frankys_motion_generator_is_a_fault(robot, rehearsal):
+def test_one_failure_of_frankys_motion_generator_only_delays_the_arm(robot):
+    guard, start = robot.guard, robot.guard.target
+    for step in range(1, 21):
+        guard.command(goal := start + 0.004 * step)
+        if step in (10, 20):
+            guard._driver._replanned = -np.inf
+            guard._driver._send(goal * np.nan)
+    for _ in range(SETTLING * 30):
+        guard.command(goal)
+    assert robot.joints() == pytest.approx(goal, abs=0.003)
+
+
+def test_a_lasting_failure_of_frankys_motion_generator_is_a_fault(robot, rehearsal):
     driver = robot.guard._driver
     with pytest.raises(RobotFault, match="franky failed"):
         driver.move(robot.joints() * np.nan)  # past the safety layer, which would refuse it
-        wait(robot.guard.clock, 0.3)
-        driver.read()
+        for _ in range(2):
+            wait(robot.guard.clock, 0.3)
+            driver.read()
     assert_holds(rehearsal)
 
 

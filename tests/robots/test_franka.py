@@ -23,7 +23,7 @@ def isolated(*arguments):
 
 
 def test_the_driver_on_franky_sim():
-    isolated("pytest", "-q", "-p", "no:cacheprovider", Path(__file__).with_name("on_franky_sim.py"))
+    isolated("pytest", "-qx", "-p", "no:cacheprovider", Path(__file__).with_name("on_franky_sim.py"))
 
 
 @pytest.mark.slow
