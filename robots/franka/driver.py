@@ -16,7 +16,7 @@ from robots.polling import Polled
 _ACCELERATION, _JERK = 0.4, 0.1  # shares of the arm's own limits
 _LEAD_MILLISECONDS = 70  # to reach a target: the next one comes before the arm would have to brake
 _STOPPING_SECONDS = 3.0
-_REPLANNING_SECONDS = 2.0  # a second failure of the motion generator within this time is a fault
+_RESENDS = 8  # of one target
 _DRIFT = 1.01  # the robot's clock may run this much slower than ours
 _MODES = {
     "Guiding": "is being guided. Let go of it.",
@@ -53,7 +53,7 @@ class Franka:
         with _connecting(franky, f"The Franka at {address}"):
             self._robot = franky.Robot(address, dynamics, realtime_config=kernel)
         self._clock, self._stamp, self._time = clock, -np.inf, 0.0
-        self._target, self._replanned = np.empty(0), -np.inf
+        self._target, self._resends = np.empty(0), 0
 
     def read(self) -> Reading:
         with self._talking():
@@ -73,7 +73,7 @@ class Franka:
     def move(self, target: Array) -> None:
         """Each target is to be reached at rest, so the arm can always stop at the last."""
         if not np.array_equal(target, self._target):
-            self._target = target
+            self._target, self._resends = target, 0
             with self._talking(), self._replanning():
                 self._send(target)
 
@@ -99,10 +99,9 @@ class Franka:
         try:
             yield
         except RuntimeError as error:
-            again = self._clock.now() - self._replanned < _REPLANNING_SECONDS
-            if again or not len(self._target) or "Motion planner failed" not in str(error):
+            if self._resends == _RESENDS or not len(self._target) or "Motion planner failed" not in str(error):
                 raise
-            self._replanned = self._clock.now()
+            self._resends += 1
             self._send(self._target)
 
     @contextmanager
