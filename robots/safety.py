@@ -25,6 +25,7 @@ STATE_AGE, PICTURE_AGE = 0.25, 0.5  # seconds after which each is stale
 _GRACE = 0.5  # seconds that a fresh one is then waited for
 _LEAD, _JOINT_LEAD = 0.04, 0.2  # metres and radians that a command may be ahead of the arm
 _STUCK = 1.0  # seconds that the arm may stay further behind than that
+_ASTRAY = 2 * _JOINT_LEAD  # no command explains a joint that is further than this from its target
 _OUT_OF_RANGE = 0.1  # radians: an arm that has sagged less far past a limit is eased back
 
 
@@ -190,8 +191,10 @@ class Guard:
             state, target = self._read(), self.target
             if state.fault:
                 self.halt(state.fault)
+            if (behind := abs(target - state.joints)).max() > _ASTRAY:
+                self.halt(f"Joint {behind.argmax() + 1} has strayed from its command. Find out what moved it.")
             lead = distance_between(limits.pose(state.joints), limits.pose(target))
-            if lead <= _LEAD and abs(target - state.joints).max() <= _JOINT_LEAD:
+            if lead <= _LEAD and behind.max() <= _JOINT_LEAD:
                 return
         self.halt("The arm does not follow its commands. Look for something in its way.")
 

@@ -176,6 +176,17 @@ def test_one_stray_action_does_not_open_the_gripper(rig):
     assert set(sent(rig)[1]) == {0}
 
 
+def test_an_arm_that_runs_away_from_its_command_is_halted_at_once(rig, monkeypatch):
+    guard, aim = rig.robot.guard, rig.rehearsal.world.aim
+    guard.command(start := guard.target)
+    began, away = guard.clock.now(), np.eye(6)[5] * 2  # rad/s
+    monkeypatch.setattr(rig.rehearsal.world, "aim", lambda joints: aim(joints + away * (guard.clock.now() - began)))
+    with pytest.raises(RobotFault, match="Joint 6 has strayed"):
+        for _ in range(60):
+            guard.command(start)
+    assert guard.clock.now() - began < 0.4
+
+
 def test_an_arm_that_is_blocked_is_not_driven_further(rig, monkeypatch):
     monkeypatch.setattr(rig.rehearsal.world, "aim", lambda joints: None)
     with pytest.raises(RobotFault, match="does not follow"):
