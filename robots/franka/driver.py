@@ -9,11 +9,12 @@ import numpy as np
 from perception.poses import Array
 from robots.clock import Clock
 from robots.drivers import Reading, import_sdk
-from robots.franka.model import HAND, TOP_SPEED
+from robots.franka.model import HAND
 from robots.interface import RobotFault, SetupError
 from robots.polling import Polled
 
 _ACCELERATION, _JERK = 0.4, 0.1  # shares of the arm's own limits
+_CATCHING_UP = 1.05  # times the speed limit
 _LEAD_MILLISECONDS = 70  # to reach a target: the next one comes before the arm would have to brake
 _STOPPING_SECONDS = 3.0
 _RESENDS = 8  # of one target
@@ -48,10 +49,12 @@ class Franka:
 
     def __init__(self, address: str, clock: Clock, joint_speed: float, realtime: bool) -> None:
         self._franky = franky = import_sdk("franky", "franka")
-        dynamics = franky.RelativeDynamicsFactor(min(1, 1.25 * joint_speed / TOP_SPEED), _ACCELERATION, _JERK)
+        dynamics = franky.RelativeDynamicsFactor(1, _ACCELERATION, _JERK)
         kernel = franky.RealtimeConfig.Enforce if realtime else franky.RealtimeConfig.Ignore
         with _connecting(franky, f"The Franka at {address}"):
             self._robot = franky.Robot(address, dynamics, realtime_config=kernel)
+        speeds = self._robot.joint_velocity_limit
+        speeds.set(np.minimum(speeds.get(), _CATCHING_UP * joint_speed))
         self._clock, self._stamp, self._time = clock, -np.inf, 0.0
         self._target, self._resends = np.empty(0), 0
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from robots.shapes import Design, Tool
 
-TOP_SPEED = 2.175  # rad/s: the slowest joint's, on either arm
 _WRIST = 0.057  # how far the last link reaches back from the flange
 HAND = Tool(
     length=0.1034,

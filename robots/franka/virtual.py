@@ -2,13 +2,14 @@
 
 import fcntl
 import os
+import select
 import socket
 import struct
 import subprocess
 import sys
 import tempfile
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,6 +24,7 @@ ISOLATE = "unshare --map-root-user --net"
 _TIME, _JOINTS, _STOP, _SIZE = 0, slice(1, 8), 8, 9  # what the two processes share
 _GET_FLAGS, _SET_FLAGS, _UP = 0x8913, 0x8914, 1
 _STARTING_SECONDS, _STALLED_SECONDS = 120, 3
+_ANSWER_SECONDS = 0.1  # libfranka sends no command as a motion starts or ends
 
 
 class FrankySim:
@@ -91,6 +93,12 @@ def _raise_loopback_alone() -> None:
                 fcntl.ioctl(handle, _SET_FLAGS, struct.pack("16sH22x", b"lo", flags | _UP))
 
 
+def _await_answer(server: Any) -> None:
+    """Lose no command to a busy computer. franky would take the arm to have coasted on, which franky-sim's does not."""
+    if server.current_motion_id:
+        select.select([server._tcp_socket, server._FrankaServer__udp_socket], [], [], _ANSWER_SECONDS)
+
+
 def _serve(path: str) -> None:
     import pinocchio
     from franky_sim import SimulationServer
@@ -105,6 +113,7 @@ def _serve(path: str) -> None:
                 if shared[_STOP]:
                     robot.server.stop_motion()
                     shared[_STOP] = 0
+                _await_answer(robot.server)
                 server.run_once()
                 shared[_JOINTS] = simulator.data.qpos[:7]
                 shared[_TIME] += 0.001

@@ -1,6 +1,7 @@
 """The unmodified franky, against franky-sim. test_franka.py runs this file inside a network namespace."""
 
 import signal
+import subprocess
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
@@ -81,6 +82,27 @@ def test_wild_actions_keep_frankys_1_khz_commands_within_the_limits(robot):
     assert np.ptp(joints, axis=0).max() > 0.1  # how fast it gets there depends on the machine
     assert speeds.max() < 1.25 * 1.1
     assert (joints == robot.guard.limits.clip(joints)).all()
+
+
+def test_franky_itself_keeps_the_wrist_to_the_speed_limit(robot):
+    driver, speeds = robot.guard._driver, []
+    driver.move(robot.joints() + np.eye(7)[6])  # past the safety layer, which would cut it down
+    for _ in range(40):
+        wait(robot.guard.clock, PERIOD)
+        speeds.append(driver._robot.state.dq_d[6])
+    assert 1.2 < max(speeds) < 1.25 * 1.1
+
+
+def test_the_simulator_waits_for_a_computer_that_stalls(robot):
+    guard, start = robot.guard, robot.guard.target
+    for step in range(1, 21):
+        guard.command(goal := start - 0.03 * step * np.eye(7)[6])
+        if step % 5 == 0:
+            before = guard.clock.now()
+            subprocess.run(["sh", "-c", "kill -STOP $PPID; sleep 0.3; kill -CONT $PPID"], check=True)
+            assert guard.clock.now() - before < 0.15
+    wait(guard.clock, SETTLING)
+    assert robot.joints() == pytest.approx(goal, abs=0.003)
 
 
 def test_droids_velocities_move_the_joints_and_its_closure_the_gripper(robot):
